@@ -1,0 +1,15 @@
+from .errors import SkillplanError as SkillplanError
+from .formats.recordings import load_demonstrations as load_demonstrations
+from .geometry.pose import Pose as Pose
+from .geometry.shapes import Box as Box
+from .geometry.shapes import Cylinder as Cylinder
+from .geometry.shapes import Mesh as Mesh
+from .geometry.shapes import Sphere as Sphere
+from .robot.robot import Robot as Robot
+from .scene.fields import DistanceGrid as DistanceGrid
+from .scene.fields import PointCloud as PointCloud
+from .scene.scene import Scene as Scene
+from .skill.demonstration import Demonstration as Demonstration
+from .skill.learning import learn as learn
+from .skill.skill import Skill as Skill
+from .trajectory import Trajectory as Trajectory

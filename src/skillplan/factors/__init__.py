@@ -1,0 +1,1 @@
+"""The terms of the posterior, one to a file."""

@@ -1,0 +1,1 @@
+"""Readers and writers. Each parses a file and fills a model from a lower layer."""

@@ -1,0 +1,1 @@
+"""Checked arrays, rigid transforms, splines and convex distances."""

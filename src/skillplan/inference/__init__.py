@@ -1,0 +1,1 @@
+"""A chain of joint states, the factor protocol and the MAP solver."""

@@ -1,0 +1,89 @@
+"""The one place that knows Numba.
+
+Compiled code runs without Numba's reference counting, which would otherwise cost more than the
+arithmetic. It therefore cannot allocate or return arrays: callers pass the arrays to fill.
+"""
+
+import hashlib
+import sys
+import threading
+import time
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+from numba.extending import register_jitable
+
+from skillplan.storage import cache_folder
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# No "nnan" or "ninf": the verdict relies on comparisons with both.
+_OPTIONS = {"fastmath": {"contract", "reassoc", "nsz", "arcp"}, "error_model": "numpy", "_nrt": False}
+_compiled_modules: set[str] = {__name__}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It is cached on disk and releases the GIL."""
+    _compiled_modules.add(function.__module__)
+    users_folder = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = str(cache_folder() / "kernels" / _fingerprint(function.__module__))
+    try:
+        return cast(Function, numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
+    finally:
+        numba.config.CACHE_DIR = users_folder
+
+
+def subroutine(function: Function) -> Function:
+    """Let kernels call a function. Called from Python, it stays plain Python."""
+    _compiled_modules.add(function.__module__)
+    return cast(Function, register_jitable(no_cfunc_wrapper=True, **_OPTIONS)(function))
+
+
+def inlined(function: Function) -> Function:
+    """A `subroutine` that is always expanded in place, to spare a hot loop the passing of its arrays."""
+    _compiled_modules.add(function.__module__)
+    return cast(Function, register_jitable(no_cfunc_wrapper=True, forceinline=True, **_OPTIONS)(function))
+
+
+@cache
+def _fingerprint(module_name: str) -> str:
+    """A hash of a module and of the compiled modules that it uses; Numba watches only the first."""
+    module = sys.modules[module_name]
+    used = {getattr(value, "__module__", None) for value in vars(module).values() if callable(value)}
+    digest = hashlib.sha256(Path(str(module.__file__)).read_bytes())
+    for name in sorted(_compiled_modules.intersection(used) - {module_name}):
+        digest.update(_fingerprint(name).encode())
+    return digest.hexdigest()[:16]
+
+
+class _CompileTimer(event.Listener):  # type: ignore[misc]
+    """Adds up the time that each thread spends compiling kernels or loading them from disk."""
+
+    def __init__(self) -> None:
+        self.thread = threading.local()
+
+    def on_start(self, _: object) -> None:
+        self._nest(1)
+
+    def on_end(self, _: object) -> None:
+        self._nest(-1)
+
+    def _nest(self, change: int) -> None:
+        state = vars(self.thread)
+        before = state.get("depth", 0)
+        state["depth"] = before + change
+        if 0 in (before, before + change):
+            state["seconds"] = state.get("seconds", 0.0) - change * time.perf_counter()
+
+
+_timer = _CompileTimer()
+event.register("numba:compiler_lock", _timer)
+
+
+def working_time() -> float:
+    """A clock in seconds that stands still during compilation, so that a first call keeps its time budget."""
+    return time.perf_counter() - float(getattr(_timer.thread, "seconds", 0.0))

@@ -1,0 +1,1 @@
+"""A serial arm: its kinematics, limits and collision model."""

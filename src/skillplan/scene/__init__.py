@@ -1,0 +1,1 @@
+"""Obstacles, and the scene that holds them."""

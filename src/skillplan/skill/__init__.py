@@ -1,0 +1,1 @@
+"""Demonstrations, and the Gaussian-process skill learned from them."""

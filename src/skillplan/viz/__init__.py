@@ -1,0 +1,1 @@
+"""Pictures of skills and plans, and the 3D viewer."""

@@ -1,0 +1,54 @@
+import os
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+import skillplan as sp
+
+ROBOTS = {
+    "jaco6": ("jaco2/j2n6s300", "j2n6s300_end_effector"),
+    "jaco6s": ("jaco2/j2s6s300", "j2s6s300_end_effector"),
+    "jaco7": ("jaco2/j2s7s300", "j2s7s300_end_effector"),
+    "panda": ("panda/panda", "panda_grasptarget"),
+    "iiwa": ("iiwa/iiwa", "lbr_iiwa_link_7"),
+    "sawyer": ("sawyer/sawyer", "right_hand"),
+}
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of public recordings, robots and scenes."""
+    folder = os.environ.get("SKILLPLAN_DATA")
+    if not folder:
+        pytest.skip("SKILLPLAN_DATA does not name the folder of public recordings and robots")
+    return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def robot_files(data):
+    """name -> (urdf, tool, srdf or None)"""
+
+    def files(name):
+        stem, tool = ROBOTS[name]
+        srdf = data / "robots" / f"{stem}.srdf"
+        return data / "robots" / f"{stem}.urdf", tool, srdf if srdf.exists() else None
+
+    return files
+
+
+@pytest.fixture(scope="session")
+def real_robot(robot_files):
+    """name -> Robot, loaded once"""
+
+    @cache
+    def load(name):
+        urdf, tool, srdf = robot_files(name)
+        return sp.Robot.from_urdf(urdf, tool=tool, srdf=srdf)
+
+    return load
+
+
+@pytest.fixture(params=ROBOTS)
+def robot_name(request):
+    return request.param
