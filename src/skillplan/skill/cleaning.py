@@ -1,0 +1,109 @@
+"""Repairs that raw recordings need: their clock, missing values, jumps and idle ends.
+
+A track is an (N, c) array of one kind of value: positions, unit quaternions or one channel.
+"""
+
+import numpy as np
+
+from skillplan.errors import SkillplanError
+from skillplan.geometry.arrays import Bools, Floats, Ints
+
+_EPOCH_UNITS = ((1e17, "nanoseconds", 1e-9), (1e14, "microseconds", 1e-6), (1e11, "milliseconds", 1e-3))
+_LONGEST_SECONDS = 3600.0
+_JUMP_RATIO = 5.0  # how much longer than the steps around it a step must be
+_IDLE_FRACTION = 0.001  # of a track's extent
+
+
+def seconds(stamps: Floats, name: str) -> tuple[Floats, str | None]:
+    """Sorted stamps as seconds from the first, and their unit if it was another."""
+    elapsed = stamps - stamps[0]
+    if elapsed[-1] == 0:
+        raise SkillplanError(f"{name} has the same time stamp on every sample.")
+    for smallest, unit, factor in _EPOCH_UNITS:
+        if stamps[0] > smallest and elapsed[-1] * factor <= _LONGEST_SECONDS:
+            return elapsed * factor, unit
+    step = float(np.median(np.diff(np.unique(elapsed))))
+    if step >= 5e5 and elapsed[-1] * 1e-9 <= _LONGEST_SECONDS:  # in microseconds this would be under 2 Hz
+        return elapsed * 1e-9, "nanoseconds"
+    if elapsed[-1] > _LONGEST_SECONDS or (step >= 1 and elapsed[-1] > 300):
+        raise SkillplanError(
+            f"{name} would last {elapsed[-1]:.4g} s at {step:.3g} s a sample: its times look like "
+            "milliseconds, microseconds or sample numbers, or one stamp is wrong; give them in seconds."
+        )
+    return elapsed, None
+
+
+def spread_bursts(times: Floats, rows: Floats) -> tuple[Floats, Bools, int]:
+    """Strictly increasing times for samples that share a stamp, or nearly.
+
+    Returns the new times, which rows they belong to (copies of a row are left out), and how many stamps were at fault.
+    """
+    crowded = np.r_[False, np.diff(times) < min(1e-4, 0.02 * times[-1] / len(times))]
+    kept = ~(crowded & np.r_[False, (rows[1:] == rows[:-1]).all(axis=1)])
+    firsts = np.flatnonzero(~crowded[kept])
+    times = times[kept]
+    sizes = np.diff(firsts, append=len(times))
+    room = np.diff(times[firsts], append=np.inf)
+    room = np.minimum(room, np.median(room[:-1] / sizes[:-1]) * sizes * np.where(np.isinf(room), 1, 2))
+    rank = np.arange(len(times)) - np.repeat(firsts, sizes)
+    return np.repeat(times[firsts], sizes) + rank * np.repeat(room / sizes, sizes), kept, int(crowded.sum())
+
+
+def continuous_signs(quaternions: Floats) -> Floats:
+    """The same rotations (N, 4), each on the side of the one before."""
+    flips = np.einsum("ij,ij->i", quaternions[1:], quaternions[:-1]) < 0
+    signed: Floats = quaternions * np.cumprod(np.r_[1.0, np.where(flips, -1.0, 1.0)])[:, None]
+    return signed
+
+
+def jumps(times: Floats, track: Floats, least: float, *, signless: bool = False) -> Bools:
+    """Lone samples, at least `least` from their neighbours, that the motion around them cannot explain."""
+    if len(track) < 8:
+        return np.zeros(len(track), dtype=bool)
+
+    def distance(a: Floats, b: Floats) -> Floats:
+        return np.minimum(_norms(a - b), _norms(a + b)) if signless else _norms(a - b)
+
+    steps, intervals = distance(track[1:], track[:-1]), np.diff(times)
+    least = max(least, _JUMP_RATIO * float(np.median(steps)))
+    around = np.pad(steps, 1)
+    usual = np.maximum(distance(track[2:], track[:-2]), np.minimum(around[:-3], around[3:]))
+    inner = np.minimum(steps[1:], steps[:-1]) > np.maximum(least, _JUMP_RATIO * usual)
+
+    def at_end(steps: Floats, intervals: Floats, inner: Bools) -> bool:
+        speed = (steps[1:4] / intervals[1:4]).max()
+        return bool(not inner[0] and steps[0] > max(least, _JUMP_RATIO * max(speed * intervals[0], steps[1])))
+
+    return np.concatenate(
+        [[at_end(steps, intervals, inner)], inner, [at_end(steps[::-1], intervals[::-1], inner[::-1])]]
+    )
+
+
+def active_span(tracks: list[tuple[Floats, float]]) -> Ints | None:
+    """The first and last sample between which any track moves; None if none does.
+
+    Each track comes with the least change that counts as a motion.
+    """
+    spans = []
+    for track, least in tracks:
+        extent = float(np.linalg.norm(np.ptp(track, axis=0)))
+        tolerance = max(_IDLE_FRACTION * extent, least)
+        if extent > 2 * tolerance:
+            spans.append((_idle_samples(track, tolerance, extent), _idle_samples(track[::-1], tolerance, extent)))
+    if not spans:
+        return None
+    lead, tail = np.min(spans, axis=0)
+    return np.array([lead, len(tracks[0][0]) - 1 - tail])
+
+
+def _idle_samples(track: Floats, tolerance: float, extent: float) -> int:
+    """How many samples pass before the last one that is still at the start, give or take the sensor's noise."""
+    if len(track) > 30:
+        noise = float(np.median(_norms(np.diff(track, 4, axis=0)))) / np.sqrt(70)  # 70: the gain of the difference
+        tolerance = max(tolerance, min(4 * noise, 0.05 * extent))
+    return max(int(np.argmax(_norms(track - track[0]) > tolerance)) - 1, 0)
+
+
+def _norms(vectors: Floats) -> Floats:
+    norms: Floats = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+    return norms
