@@ -1,0 +1,98 @@
+"""JSON, YAML and XML files, read within limits and with failures turned into one sentence."""
+
+import json
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+from skillplan.errors import SkillplanError, listing
+from skillplan.storage import PathLike
+
+MEGABYTE = 1_000_000
+MOST_JSON_BYTES = 100 * MEGABYTE
+MOST_XML_BYTES = 10 * MEGABYTE
+MOST_NESTING = 40
+
+
+@contextmanager
+def reading(path: PathLike) -> Iterator[None]:
+    """Name the file in any complaint about it, whether ours or a parsing library's."""
+    try:
+        yield
+    except OSError as error:
+        raise SkillplanError(f"Cannot read {path}: {error.strerror or one_line(error)}.") from error
+    except SkillplanError as error:
+        if str(path) in str(error):
+            raise
+        raise SkillplanError(f"{path}: {error}") from error
+    except RecursionError as error:
+        raise SkillplanError(f"Cannot read {path}: it is nested too deeply.") from error
+    except Exception as error:  # parsers raise all kinds of things on a damaged file
+        raise SkillplanError(f"Cannot read {path}: {one_line(error)}.") from error
+
+
+def one_line(error: BaseException) -> str:
+    return " ".join(str(error).split())[:300].rstrip(".") or type(error).__name__
+
+
+def read_bytes(path: PathLike, limit: int) -> bytes:
+    """The content of a file of 1 to `limit` bytes."""
+    too_big = SkillplanError(f"{path} is larger than the limit of {limit // MEGABYTE} MB for this kind of file.")
+    with reading(path), Path(path).open("rb") as file:
+        if Path(path).stat().st_size > limit:
+            raise too_big
+        content = file.read(limit + 1)  # a pipe has no size to ask for
+    if len(content) > limit:
+        raise too_big
+    if not content:
+        raise SkillplanError(f"{path} is empty.")
+    return content
+
+
+def read_xml(path: PathLike) -> ElementTree.Element:
+    """The root element. Expat itself refuses entity bombs and never fetches an external entity."""
+    with reading(path):
+        return ElementTree.fromstring(read_bytes(path, MOST_XML_BYTES).lstrip())
+
+
+def read_json(path: PathLike) -> Any:
+    with reading(path):
+        return json.loads(read_bytes(path, MOST_JSON_BYTES), object_pairs_hook=unique_keys)
+
+
+def unique_keys(pairs: Collection[tuple[Any, Any]]) -> dict[Any, Any]:
+    """A dict of `pairs`. Parsers keep the last of a repeated key, which would silently drop the first."""
+    mapping = {}
+    for key, value in pairs:
+        if key in mapping:
+            raise SkillplanError(f"The key {key!r} appears twice in one place.")
+        mapping[key] = value
+    return mapping
+
+
+def checked_mapping(value: Any, what: str, known: Collection[str]) -> Mapping[str, Any]:
+    """`value`, if it is a mapping with no key outside `known`."""
+    if not isinstance(value, Mapping):
+        raise SkillplanError(f"{what} must be a mapping of keys to values, not {type(value).__name__}.")
+    for key in value:
+        if key not in known:
+            meant = likely_meant(str(key), known)
+            hint = f"did you mean {meant!r}?" if meant else f"the keys are {listing(sorted(known))}."
+            raise SkillplanError(f"{what} has the unknown key {key!r}; {hint}")
+    return value
+
+
+def checked_list(value: Any, what: str) -> list[Any] | tuple[Any, ...]:
+    if not isinstance(value, list | tuple):
+        raise SkillplanError(f"{what} must be a list, not {type(value).__name__}.")
+    return value
+
+
+def likely_meant(word: str, known: Collection[str]) -> str | None:
+    """The known word of which `word` looks like a misspelling."""
+    word = word[:100].lower()
+    anagrams = [name for name in known if sorted(name) == sorted(word)]
+    return next(iter(anagrams or get_close_matches(word, known, n=1, cutoff=0.8)), None)

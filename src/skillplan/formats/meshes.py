@@ -1,0 +1,48 @@
+"""Mesh files, through trimesh."""
+
+import io
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from skillplan.errors import SkillplanError, listing
+from skillplan.formats.documents import MEGABYTE, read_bytes, reading
+from skillplan.geometry.arrays import Floats, checked_array
+from skillplan.geometry.shapes import Mesh
+
+MESH_SUFFIXES = (".stl", ".obj", ".ply", ".dae", ".glb", ".off")
+MOST_MESH_BYTES = 250 * MEGABYTE
+
+
+def read_mesh(path: Path, scale: ArrayLike = 1.0) -> Mesh:
+    """All the triangles of a file as one mesh, in metres, times `scale` (one number or one per axis)."""
+    with reading(path):
+        mesh = open_with_trimesh(path).to_mesh()
+        if len(mesh.faces) == 0:
+            raise SkillplanError("It holds no triangles; it may be damaged or cut short.")
+        factors = checked_scale(scale)
+        # A mirrored mesh is inside out unless its faces are reversed too.
+        return Mesh(mesh.vertices * factors, mesh.faces if factors.prod() > 0 else mesh.faces[:, ::-1])
+
+
+def open_with_trimesh(path: Path) -> Any:
+    """The file as a trimesh scene, in metres if it states a unit."""
+    import trimesh  # slow to import, and a cached robot needs none of it
+
+    suffix = path.suffix.lower()
+    if suffix not in MESH_SUFFIXES:
+        raise SkillplanError(f"{path} is not a kind of mesh that can be read: use {listing(MESH_SUFFIXES)}.")
+    content = io.BytesIO(read_bytes(path, MOST_MESH_BYTES))
+    # Unprocessed, because trimesh's clean-up would drop triangles with NaN corners without a word.
+    scene = trimesh.load_scene(content, file_type=suffix[1:], process=False, skip_materials=True)
+    return scene.convert_units("meters") if suffix == ".dae" and scene.units else scene
+
+
+def checked_scale(scale: ArrayLike) -> Floats:
+    """A factor per axis, none of them zero."""
+    factors = checked_array([scale] * 3 if np.isscalar(scale) else scale, "A scale", (3,))
+    if not factors.all():
+        raise SkillplanError("A scale must not be zero.")
+    return factors

@@ -1,0 +1,61 @@
+"""YAML, read within limits. Apart from `documents` so that a run with no YAML file does not import it."""
+
+import re
+from typing import Any
+
+import yaml
+
+from skillplan.errors import SkillplanError
+from skillplan.formats.documents import MEGABYTE, MOST_NESTING, read_bytes, reading, unique_keys
+from skillplan.storage import PathLike
+
+MOST_YAML_BYTES = 20 * MEGABYTE
+MOST_ALIASED_VALUES = 1_000_000
+
+
+class Loader(yaml.CSafeLoader):
+    """Refuses repeated keys, and reads `1e-3` as the number that everybody takes it for."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        unique_keys([(key.value, None) for key, _ in node.value if isinstance(key, yaml.ScalarNode)])
+        return super().construct_mapping(node, deep)
+
+
+Loader.add_implicit_resolver(
+    "tag:yaml.org,2002:float", re.compile(r"^[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$"), list("-+.0123456789")
+)
+
+
+def read_yaml(path: PathLike) -> Any:
+    """The one document in a file. An empty one after a closing `---`, as ROS tools print, does not count."""
+    with reading(path):
+        content = read_bytes(path, MOST_YAML_BYTES)
+        _check_shape(content)
+        documents = [document for document in yaml.load_all(content, Loader) if document is not None]
+    if len(documents) != 1:
+        raise SkillplanError(f"{path} must hold one YAML document, not {len(documents)}.")
+    return documents[0]
+
+
+def dump_yaml(document: Any) -> str:
+    return yaml.dump(document, Dumper=yaml.CSafeDumper, sort_keys=False, default_flow_style=None, width=10_000)
+
+
+def _check_shape(content: bytes) -> None:
+    """Refuse deep nesting, which overflows libyaml's stack, and aliases that expand without bound."""
+    open_collections: list[tuple[str | None, int]] = []  # anchor, and the count of values before it
+    sizes: dict[str | None, int] = {}
+    written = aliased = 0
+    for event in yaml.parse(content, Loader):
+        written += 1
+        if isinstance(event, yaml.CollectionStartEvent):
+            open_collections.append((event.anchor, written + aliased))
+            if len(open_collections) > MOST_NESTING:
+                raise SkillplanError(f"It is nested more than {MOST_NESTING} levels deep.")
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, before = open_collections.pop()
+            sizes[anchor] = written + aliased - before
+        elif isinstance(event, yaml.AliasEvent):
+            aliased += sizes.get(event.anchor, 1)
+            if aliased > MOST_ALIASED_VALUES or any(anchor == event.anchor for anchor, _ in open_collections):
+                raise SkillplanError(f"Its aliases expand to more than {MOST_ALIASED_VALUES:,} values.")
