@@ -1,0 +1,170 @@
+"""Turns a recording of any format into a demonstration."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from skillplan.errors import SkillplanError, listing
+from skillplan.formats.recordings import naming
+from skillplan.formats.recordings.channels import channel_values, choose_channels
+from skillplan.formats.recordings.frames import FrameTree, placed
+from skillplan.formats.recordings.joints import Sources, choose_joints, joint_groups, tool_track
+from skillplan.formats.recordings.options import ObjectSource, Options
+from skillplan.formats.recordings.poses import Track, pose_groups, read_track, used_signals
+from skillplan.formats.recordings.recording import Recording
+from skillplan.geometry.pose import NO_TURN, Pose
+from skillplan.skill.demonstration import Demonstration
+
+if TYPE_CHECKING:
+    from skillplan.robot.robot import Robot
+
+_TOOL_WORDS = frozenset("tool tool0 tcp ee eef end effector endeffector flange hand gripper actual pose".split())
+_OBJECT_SAMPLES = 5
+
+
+class Assembly:
+    """The choices made for one recording: which signals are the tool, its channels and its objects."""
+
+    def __init__(self, recording: Recording, robot: Robot | None, options: Options) -> None:
+        self._recording, self._robot, self._options = recording, robot, options
+        self._groups = pose_groups(recording)
+        self._tree = FrameTree(recording.links)
+        self._root = robot and _root_link(robot)
+        self._objects: Mapping[str, ObjectSource] = (
+            {name: name for name in self._groups if _is_object(name)} if options.objects is None else options.objects
+        )
+        self._notes = list(recording.notes)
+        self._used: set[str] = set()
+        self.world = options.world_frame or ""  # the tf frame that the skill is taught in, once it is known
+
+    def demonstration(self, index: int) -> Demonstration:
+        """`index` picks this demonstration's pose from an object's list of poses."""
+        track = self._tool()
+        objects = {name: self._object_pose(name, source, index) for name, source in self._objects.items()}
+        in_poses = {name for group in self._groups.values() for name in group.values()}
+        sources = choose_channels(self._recording, self._options.channels, self._used | in_poses)
+        signals = self._recording.signals
+        channels = {key: channel_values(name, signals[name], track.times) for key, name in sources.items()}
+        self._note_unused(self._used | set(sources.values()))
+        return Demonstration(
+            track.times,
+            track.positions,
+            track.orientations,
+            channels=channels,
+            objects=objects,
+            name=self._recording.name,
+            repairs=self._notes,
+        )
+
+    def _tool(self) -> Track:
+        robot, options = self._robot, self._options
+        if options.tool_frame:
+            return self._from_frame(options.tool_frame)
+        groups = joint_groups(self._recording, robot) if robot else {}
+        joints = choose_joints(groups, robot, options.topic) if robot else {}
+        if robot and len(joints) == len(robot.joint_names):
+            self._used.update(joints.values())
+            self.world = self.world or self._root or ""
+            return tool_track(self._recording, joints, robot, options)
+        if options.topic is not None:
+            if (found := naming.find(options.topic, self._groups)) is not None:
+                return self._from_group(found)
+            if not joints:
+                choices = listing(name or '""' for name in {**self._groups, **groups})
+                hint = "" if robot else ", and joints need a robot"
+                raise SkillplanError(f"The topic {options.topic!r} holds no poses{hint}; the choices are: {choices}.")
+        elif robot and robot.tool in self._tree.names:
+            return self._from_frame(robot.tool)
+        elif track := self._only_motion():
+            return track
+        raise SkillplanError(self._why_no_motion(joints))
+
+    def _only_motion(self) -> Track | None:
+        taken = {naming.words(source) for source in self._objects.values() if isinstance(source, str)}
+        groups = [name for name in self._groups if naming.words(name) not in taken]
+        groups = [name for name in groups if _TOOL_WORDS.issuperset(naming.words(name))] or groups
+        tips = [name for name in self._tree.moving_tips() if naming.words(name) not in taken]
+        if groups and tips:
+            raise SkillplanError(
+                f"The tool could be a pose ({listing(groups)}) or a tf frame ({listing(tips)}); "
+                "choose one with the `topic` or the `tool_frame` option."
+            )
+        if not (groups or tips):
+            return None
+        name = "" if "" in groups else naming.only(groups or tips, "poses", "topic" if groups else "tool_frame")
+        if name and (tips or len(self._groups) > 1 or name.startswith("/")):
+            self._notes.append(f"took the tool's motion from {name}")
+        return self._from_group(name) if groups else self._from_frame(name)
+
+    def _why_no_motion(self, joints: Sources) -> str:
+        names = [name for name in self._recording.signals if not naming.is_derived(name)] or self._recording.signals
+        held = listing(dict.fromkeys(naming.scalar_name(name)[1] for name in names))
+        if self._robot is None:
+            return (
+                f"There are no positions x, y, z among {held}; "
+                "joints need a robot, and the `columns` option renames columns."
+            )
+        missing = listing(name for name in self._robot.joint_names if name not in joints)
+        return f"The robot's joints {missing} are not among {held}; the `columns` option renames them."
+
+    def _from_group(self, name: str) -> Track:
+        self._used.update(used_signals(self._groups[name]))
+        return self._in_world(read_track(self._recording, self._groups[name], self._options.scales))
+
+    def _from_frame(self, frame: str) -> Track:
+        self._settle_world(frame, self._tree.root_of(frame))
+        return self._in_world(self._tree.track(frame, self.world))
+
+    def _settle_world(self, frame: str, otherwise: str) -> None:
+        self.world = self.world or (self._root if self._root and self._tree.connects(self._root, frame) else otherwise)
+
+    def _in_world(self, track: Track) -> Track:
+        if not track.frame:
+            return track
+        self._settle_world(track.frame, track.frame)
+        track = self._tree.express(track, self.world)
+        return placed(track, self._robot.base) if self._robot and self.world == self._root else track
+
+    def _object_pose(self, name: str, source: ObjectSource, index: int) -> Pose:
+        if not isinstance(source, str):
+            return source if isinstance(source, Pose) else source[index]
+        if (group := naming.find(source, self._groups)) is not None:
+            return _first_pose(name, self._from_group(group))
+        if (frame := naming.find(source, self._tree.names)) is not None:
+            return _first_pose(name, self._from_frame(frame))
+        choices = listing(filter(None, [*self._groups, *self._tree.names]))
+        raise SkillplanError(f"There is no pose or tf frame {source!r} for the object {name}; there are: {choices}.")
+
+    def _note_unused(self, used: set[str]) -> None:
+        """A misspelt heading must not vanish silently. Topics are many, and left out without remark."""
+        unused = [
+            name
+            for name, signal in self._recording.signals.items()
+            if not (name in used or "/" in name or signal.fault or naming.is_derived(name) or naming.is_commanded(name))
+        ]
+        if unused:
+            self._notes.append(f"left out {listing(unused)}; the `channels` and `objects` options keep columns")
+
+
+def _root_link(robot: Robot) -> str:
+    children = {joint.child for joint in robot.description.joints}
+    return next(link for link in robot.description.links if link not in children)
+
+
+def _is_object(group: str) -> bool:
+    return "/" not in group and any(word.rstrip("0123456789") in ("object", "obj") for word in naming.words(group))
+
+
+def _first_pose(name: str, track: Track) -> Pose:
+    """Where an object was at first, since the skill may move it: the most central of its first few samples."""
+    orientations = np.tile(NO_TURN, (len(track.times), 1)) if track.orientations is None else track.orientations
+    known = np.isfinite(track.positions).all(axis=1) & np.isfinite(orientations).all(axis=1) & orientations.any(axis=1)
+    rows = np.flatnonzero(known)
+    rows = rows[np.argsort(track.times[rows], kind="stable")][:_OBJECT_SAMPLES]
+    if len(rows) == 0:
+        raise SkillplanError(f"The object {name} has no valid pose.")
+    row = rows[np.abs(track.positions[rows] - np.median(track.positions[rows], axis=0)).sum(axis=1).argmin()]
+    return Pose([*track.positions[row], 0.0][:3], orientations[row])

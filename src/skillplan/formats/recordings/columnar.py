@@ -1,0 +1,139 @@
+"""From columns of any table to recordings: finds the clock, and splits the takes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+
+import numpy as np
+
+from skillplan.errors import SkillplanError, listing
+from skillplan.formats.recordings import naming
+from skillplan.formats.recordings.options import Options
+from skillplan.formats.recordings.recording import Recording, Signal
+from skillplan.formats.tables import Column
+from skillplan.geometry.arrays import Floats, Ints
+
+MOST_TAKES = 10_000
+
+# Best first, with punctuation removed.
+_CLOCKS = (
+    "headerstamp t time timestamp times timestamps stamp timefromstart elapsed elapsedtime timeelapsed reltime "
+    "simtime rostime unixtime epoch seconds secs sec datetime"
+).split()
+_SPLIT_CLOCKS = [(f"{stem}sec{s}", f"{stem}{n}sec{s}") for stem in ("headerstamp", "stamp", "") for n, s in
+                 (("nano", ""), ("n", ""), ("n", "s"))]  # fmt: skip
+_TAKES = "demo demoid demoindex demonstration episode episodeid episodeindex trial trialid take".split()
+_SPARSE_SHARE = 0.3
+
+
+def split_recordings(name: str, format: str, columns: Sequence[Column], options: Options) -> list[Recording]:
+    """One recording, or one for each value of a column such as `demo` or `episode`."""
+    columns = [replace(column, heading=renamed(column, options)) for column in columns]
+    columns = [column for column in columns if naming.words(column.heading)]
+    by_key = {"".join(naming.words(column.name)): column for column in reversed(columns)}
+    times = _clock(by_key, options)
+    take = next((by_key[key] for key in _TAKES if key in by_key), None)
+    reserved = {*_CLOCKS, *_TAKES, *(key for pair in _SPLIT_CLOCKS for key in pair)}
+    columns = _distinct([column for column in columns if "".join(naming.words(column.name)) not in reserved])
+    recordings = []
+    for label, rows in _takes(take).items():
+        own_times = times[rows]
+        _check_one_take(own_times)
+        signals = {column.name: _signal(column, rows, own_times) for column in columns}
+        recordings.append(Recording(f"{name} {label}".strip(), format, signals))
+    return recordings
+
+
+def renamed(column: Column, options: Options) -> str:
+    """The column's heading after the user's renaming, which keeps the unit unless it gives another."""
+    if column.heading in options.renames:
+        new = replace(column, heading=options.renames[column.heading])
+    elif (old := naming.find(column.name, options.renames)) is not None:
+        new = replace(column, heading=options.renames[old])
+    else:
+        return column.heading
+    keeps_unit = column.unit and not new.unit and column.name != new.name and naming.words(new.name)
+    return f"{new.heading} [{column.unit}]" if keeps_unit else new.heading
+
+
+def _clock(by_key: dict[str, Column], options: Options) -> Floats:
+    """Seconds, if the unit is stated. Otherwise the stamps as they are, whose unit the demonstration judges."""
+    for seconds, nanoseconds in _SPLIT_CLOCKS:
+        if seconds in by_key and nanoseconds in by_key:
+            return by_key[seconds].numbers() + by_key[nanoseconds].numbers() * 1e-9
+    clock = next((by_key[key] for key in _CLOCKS if key in by_key), None)
+    if clock is None and options.rate and by_key:
+        return np.arange(len(next(iter(by_key.values())).values)) / options.rate
+    if clock is None:
+        raise SkillplanError(
+            f"There is no time column among {listing(column.name for column in reversed(by_key.values()))}; "
+            "name one t with the `columns` option, or give samples per second with the `rate` option."
+        )
+    if clock.words is not None and not np.isfinite(clock.values).any():
+        return _written_times(clock)
+    stamps = Signal(clock.values, clock.numbers(), clock.unit)
+    return stamps.converted(clock.name, "time", options.scales.get("time"))
+
+
+def _written_times(clock: Column) -> Floats:
+    """Seconds from ISO 8601 dates, or from times of day."""
+    assert clock.words is not None
+    seconds = np.full(len(clock.words), np.nan)
+    for row in np.flatnonzero(clock.words != ""):
+        word = clock.words[row]
+        try:
+            moment = datetime.fromisoformat(f"1970-01-01T{word}" if word[2:3] == ":" else word)
+        except ValueError:
+            raise SkillplanError(f"The time {word[:40]!r} is neither a number nor an ISO 8601 date and time.") from None
+        seconds[row] = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    return seconds
+
+
+def _distinct(columns: list[Column]) -> list[Column]:
+    """One column of each name. A name that heads different values cannot be used."""
+    distinct: dict[str, Column] = {}
+    for column in columns:
+        first = distinct.setdefault(column.name, column)
+        if first is not column and not np.array_equal(first.values, column.values, equal_nan=True):
+            fault = f"Two columns are called {column.name}; give every column its name with the `columns` option."
+            distinct[column.name] = replace(first, fault=fault)
+    return list(distinct.values())
+
+
+def _takes(column: Column | None) -> dict[str, Ints | slice]:
+    if column is None:
+        return {"": slice(None)}
+    labels = column.values if column.words is None else np.where(column.words == "", column.values, column.words)
+    rows: dict[float | str, list[int]] = {}
+    current: float | str = ""
+    for row, label in enumerate(labels.tolist()):
+        current = label if label == label else current  # a blank continues the take above it
+        rows.setdefault(current, []).append(row)
+    if len(rows) > MOST_TAKES:
+        raise SkillplanError(f"The column {column.name} splits it into over {MOST_TAKES:,} demonstrations.")
+    word = naming.words(column.name)[0]
+    return {f"{word} {str(label).removesuffix('.0')}": np.array(own) for label, own in rows.items()}
+
+
+def _check_one_take(times: Floats) -> None:
+    """Sorting takes that were pasted one below another by time would shuffle them together."""
+    times = times[np.isfinite(times)]
+    restarts = np.flatnonzero(times[1:] < times[:-1]) + 1
+    if not 0 < len(restarts) <= len(times) / 20:
+        return
+    for before, after in zip(np.split(times, restarts), np.split(times, restarts)[1:]):
+        overlap = min(before[-1], after[-1]) - max(before[0], after[0])
+        if min(len(before), len(after)) >= 10 and overlap > 0.5 * min(np.ptp(before), np.ptp(after)) > 0:
+            raise SkillplanError(
+                f"Time starts again, from {before[-1]:.6g} to {after[0]:.6g}; put each demonstration in its own file, "
+                "or number them in a column called demo."
+            )
+
+
+def _signal(column: Column, rows: Ints | slice, times: Floats) -> Signal:
+    """In a column that is largely blank, or named after a topic, a blank means no sample rather than a lost one."""
+    values = column.values[rows]
+    blank = np.isnan(values)
+    if blank.any() and not blank.all() and (column.name.startswith("/") or blank.mean() > _SPARSE_SHARE):
+        times, values = times[~blank], values[~blank]
+    return Signal(times, values, column.unit, fault=column.fault)

@@ -1,0 +1,113 @@
+"""Finds a robot's joints among a recording's signals, by name."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from skillplan.errors import SkillplanError, listing
+from skillplan.formats.recordings import naming
+from skillplan.formats.recordings.options import PERCENT, Options
+from skillplan.formats.recordings.poses import Track, typical_peak
+from skillplan.formats.recordings.recording import Recording, Signal, on_one_clock
+from skillplan.formats.units import Quantity, split_unit
+from skillplan.robot.description import Joint
+
+if TYPE_CHECKING:
+    from skillplan.robot.robot import Robot
+
+Sources = dict[str, str]  # the name of the signal that holds each joint
+
+
+def joint_groups(recording: Recording, robot: Robot) -> dict[str, Sources]:
+    """The robot's joints that each topic or column prefix holds."""
+    groups: dict[str, Sources] = {}
+    for name in recording.signals:
+        for joint in robot.joint_names:
+            topic = _topic_of(name, joint)
+            if topic is not None and not naming.is_derived(topic.rpartition("/")[2]):
+                held = groups.setdefault(topic, {})
+                if joint not in held or name == joint:
+                    held[joint] = name
+    return groups
+
+
+def choose_joints(groups: dict[str, Sources], robot: Robot, topic: str | None) -> Sources:
+    """The signals to use, which may lack some joints."""
+    if topic is not None:
+        found = naming.find(topic, groups)
+        return {} if found is None else groups[found]
+    complete = [name for name, sources in groups.items() if len(sources) == len(robot.joint_names)]
+    if complete:
+        measured = [name for name in complete if not naming.is_commanded(name)] or complete
+        return groups["" if "" in complete else naming.only(measured, "sets of joints", "topic")]
+    # A torso or a rail often has a topic of its own.
+    holders = {joint: [name for name in groups if joint in groups[name]] for joint in robot.joint_names}
+    return {
+        joint: groups[naming.only(names, f"topics with {joint}", "topic")][joint]
+        for joint, names in holders.items()
+        if names
+    }
+
+
+def tool_track(recording: Recording, sources: Sources, robot: Robot, options: Options) -> Track:
+    """The tool's poses in the world frame."""
+    joints = {joint.name: joint for joint in robot.description.joints}
+    signals = {name: _in_si(recording, sources[name], joints[name], options) for name in robot.joint_names}
+    turning = frozenset(name for name in signals if joints[name].kind != "prismatic")
+    times, values = on_one_clock(signals, turning=turning)
+    known = np.isfinite(values).all(axis=1)
+    positions, orientations = np.full((len(times), 3), np.nan), np.full((len(times), 4), np.nan)
+    if known.any():
+        positions[known], orientations[known] = robot.tool_poses(values[known])
+    return Track(times, positions, orientations)
+
+
+def _topic_of(name: str, joint: str) -> str | None:
+    """The topic or prefix under which signal `name` is the position of `joint`; None if it is something else."""
+    wanted = naming.words(joint)
+    for candidate in (name, f"{name}/position"):  # the second is for a joint whose own name ends in "angle"
+        topic, plain = naming.scalar_name(candidate)
+        # A joint's name may hold a slash or a dot too.
+        for _ in range(joint.count("/") + joint.count(".")):
+            topic, parent = naming.scalar_name(topic)
+            plain = f"{parent}/{plain}"
+        if "".join(naming.words(plain)) in ("".join(wanted), "".join(naming.words(split_unit(joint)[0]))):
+            return topic
+    return "" if naming.words(name) == wanted else None
+
+
+def _in_si(recording: Recording, name: str, joint: Joint, options: Options) -> Signal:
+    signal = recording.signals[name]
+    quantity: Quantity = "length" if joint.kind == "prismatic" else "angle"
+    if options.percent and not signal.unit:
+        if joint.kind == "continuous" or not math.isfinite(joint.upper - joint.lower):
+            raise SkillplanError(f"{joint.name} has no limits, so {PERCENT} of its range means nothing.")
+        half_range = signal.converted(name, quantity, (joint.upper - joint.lower) / 200)
+        return replace(signal, values=(joint.lower + joint.upper) / 2 + half_range)
+    values = signal.converted(name, quantity, options.scales.get(quantity))
+    if not signal.unit and quantity not in options.scales:
+        _check_si(joint, typical_peak(values), recording)
+    return replace(signal, values=values)
+
+
+def _check_si(joint: Joint, peak: float, recording: Recording) -> None:
+    reach = max(abs(joint.lower), abs(joint.upper))
+    if joint.kind == "prismatic":
+        if peak > min(2 * reach + 0.1, 50):
+            raise SkillplanError(
+                f"{joint.name} reaches {peak:.4g}, which looks like millimetres; state mm or m with the `units` option."
+            )
+    elif recording.needs_angle_unit:
+        raise SkillplanError(
+            f"{recording.format} does not record its units; state {listing(['rad', 'deg'])} or {PERCENT} "
+            "(-100 to 100 across each joint's range) with the `units` option."
+        )
+    # An endless joint may well have wound up a few turns.
+    elif peak > (max(reach, 2 * math.pi) + 0.5 if math.isfinite(reach) else 8 * math.pi):
+        raise SkillplanError(
+            f"{joint.name} reaches {peak:.4g}, which looks like degrees; state deg or rad with the `units` option."
+        )

@@ -1,0 +1,88 @@
+"""What the name of a signal says about it."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+from skillplan.errors import SkillplanError, listing
+
+# Rates, loads, commands and counters: never a pose, a joint or a channel, unless the user asks for one.
+_DERIVED = frozenset(
+    "v vel velocity velocities speed twist linear angular qd dq dot rate acc accel acceleration qdd ddq gyro "
+    "effort force forces torque wrench tau load temperature voltage covariance "
+    "seq index idx id count counter frame sample step row header stamp unnamed".split()
+)
+_COMMANDED = frozenset("target cmd command commanded desired goal setpoint action".split())
+_GRIPPER = re.compile(r"grip|finger|jaw|knuckle|suction|vacuum", re.IGNORECASE)
+
+_POSITION = r"positions?|pos|point|translation|trans|[pt]"
+_QUATERNION = r"quaternion|quat|q"
+_ROTATION = r"orientation|orient|ori|rotation|rot|rpy|euler|[ro]"
+_POSE_FIELD = re.compile(
+    rf"(?P<group>|.*?[\W_])(?:(?P<position>{_POSITION})|(?P<quaternion>{_QUATERNION})|(?P<rotvec>rotvec)"
+    rf"|(?P<rotation>{_ROTATION}))?[\W_]*(?P<axis>[xyzw]|roll|pitch|yaw)",
+    re.IGNORECASE,
+)
+_AXIS_FIRST = re.compile(r"(q?[xyzw]|roll|pitch|yaw)[\W_]+(\D.*)", re.IGNORECASE)
+_MESSAGE_FIELD = re.compile(r"(?:^|[/.])(?:pose[/.]pose|transform|pose)[/.]$|^pose[\W_]$", re.IGNORECASE)
+_VALUE_SUFFIX = re.compile(r"(?:[/.](?:data|q)|[\W_](?:position|pos|angle))$", re.IGNORECASE)
+_VALUE_PREFIX = re.compile(r"^(?:q|pos|position|angle|actual)[_ ]", re.IGNORECASE)
+_CAMEL_HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z])")
+
+
+def words(name: str) -> tuple[str, ...]:
+    """Lower-case words, whatever separated them: `ToolPos.X` and `tool_pos_x` are the same name."""
+    return tuple(re.findall(r"[^\W_]+", _CAMEL_HUMP.sub(" ", name).casefold()))
+
+
+def find(wanted: str, names: Iterable[str]) -> str | None:
+    """The name that is `wanted`, exactly or else but for case and punctuation."""
+    names = list(names)
+    return wanted if wanted in names else next((name for name in names if words(name) == words(wanted)), None)
+
+
+def only(choices: Iterable[str], what: str, option: str) -> str:
+    """The one choice, or an error that lists them."""
+    first, *others = choices
+    if others:
+        shown = listing(choice or '""' for choice in [first, *others])
+        raise SkillplanError(f"There are several {what} ({shown}); choose one with the `{option}` option.")
+    return first
+
+
+def is_derived(name: str) -> bool:
+    return not _DERIVED.isdisjoint(words(name))
+
+
+def is_commanded(name: str) -> bool:
+    return not _COMMANDED.isdisjoint(words(name))
+
+
+def is_gripper(name: str) -> bool:
+    return _GRIPPER.search(name) is not None and not is_derived(name)
+
+
+@lru_cache(maxsize=4096)
+def pose_field(name: str) -> tuple[str, str] | None:
+    """The group and the field of a part of a pose: `/tool/pose/orientation/x` is ("/tool", "rx").
+
+    Fields are x, y, z; qx..qw; rotvec_x..; roll, pitch, yaw; and rx..rw for a rotation of unstated kind.
+    """
+    name = _CAMEL_HUMP.sub("_", name) if "/" not in name else name
+    match = _POSE_FIELD.fullmatch(name)
+    if match is None and (flipped := _AXIS_FIRST.fullmatch(name)):
+        match = _POSE_FIELD.fullmatch(f"{flipped[2]}_{flipped[1]}")
+    if match is None:
+        return None
+    axis = match["axis"].lower()
+    kind = "q" if match["quaternion"] else "rotvec_" if match["rotvec"] else "r" if match["rotation"] else ""
+    return _MESSAGE_FIELD.sub("", match["group"]).rstrip("/._-: "), axis if len(axis) > 1 else kind + axis
+
+
+def scalar_name(name: str) -> tuple[str, str]:
+    """The topic and the plain name of a joint or channel: `/joints/elbow/position` is ("/joints", "elbow")."""
+    if name.endswith(("/data", ".data")):
+        return "", name[:-5].strip("/")
+    name = _VALUE_SUFFIX.sub("", name)
+    at = max(name.rfind("/"), name.rfind("."))
+    return name[: max(at, 0)], _VALUE_PREFIX.sub("", name[at + 1 :])

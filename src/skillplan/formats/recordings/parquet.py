@@ -1,0 +1,103 @@
+"""Reads LeRobot datasets (v2 and v3) and plain Parquet tables, with pyarrow."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from skillplan.errors import SkillplanError, import_extra, listing
+from skillplan.formats.recordings.columnar import split_recordings
+from skillplan.formats.recordings.options import Options
+from skillplan.formats.recordings.recording import Recording
+from skillplan.formats.tables import MOST_CELLS, MOST_ROWS, Column
+
+_INFO = Path("meta/info.json")
+_STATE = "observation.state"
+_MOST_INFO_BYTES = 10_000_000
+
+
+def is_lerobot_folder(path: Path) -> bool:
+    return (path / _INFO).is_file()
+
+
+def read_lerobot(root: Path, options: Options) -> list[Recording]:
+    files = sorted(root.glob("data/*/*.parquet"))
+    if not files:
+        raise SkillplanError("It has no episodes under data/.")
+    return _read_episodes(root, files, options)
+
+
+def read_parquet(path: Path, options: Options) -> list[Recording]:
+    """A file of a LeRobot dataset, or a table with the columns that a CSV file would have."""
+    for root in path.absolute().parents[2:3]:
+        if is_lerobot_folder(root):
+            return _read_episodes(root, [path], options)
+    table = _read([path], None)
+    columns = [Column(name, values) for name in table.column_names if (values := _numbers(table[name])) is not None]
+    return split_recordings(path.name, "Parquet", columns, options)
+
+
+def _read_episodes(root: Path, files: list[Path], options: Options) -> list[Recording]:
+    feature, names = _state_names(root, options)
+    table = _read(files, ["timestamp", "episode_index", feature], len(names))
+    times, episodes, states = map(_numbers, (table["timestamp"], table["episode_index"], _flattened(table[feature])))
+    if times is None or episodes is None or states is None or len(states) != len(names) * len(times):
+        raise SkillplanError(f"Its rows do not hold a time, an episode and the {len(names)} numbers of {feature}.")
+    columns = [Column("t [s]", times), Column("episode", episodes)]
+    columns += map(Column, names, states.reshape(len(times), len(names)).T)
+    if feature != _STATE:  # the topic has been chosen, and names stay plain
+        columns[2:] = [replace(column, heading=f"{feature}.{column.heading}") for column in columns[2:]]
+    recordings = split_recordings(root.resolve().name, "LeRobot", columns, options)
+    return [replace(recording, needs_angle_unit=True) for recording in recordings]
+
+
+def _state_names(root: Path, options: Options) -> tuple[str, list[str]]:
+    """The feature that holds the arm's state, and the names of its entries."""
+    try:
+        if (root / _INFO).stat().st_size > _MOST_INFO_BYTES:
+            raise ValueError(f"it is over {_MOST_INFO_BYTES // 10**6} MB")
+        features = json.loads((root / _INFO).read_bytes())["features"]
+        vectors = [name for name, feature in features.items() if feature["dtype"].startswith("float")]
+        feature = options.topic if options.topic in vectors else _STATE
+        if feature not in vectors:
+            raise SkillplanError(f"It has no {_STATE}; choose one of {listing(vectors)} with the `topic` option.")
+        names = options.headings or features[feature].get("names") or []
+        names = [name for group in names.values() for name in group] if isinstance(names, dict) else list(names)
+        (size,) = features[feature]["shape"]
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+        raise SkillplanError(f"Its {_INFO} does not describe a LeRobot dataset ({error}).") from error
+    if len(names) != size or not all(isinstance(name, str) for name in names):
+        raise SkillplanError(f"Name the {size} entries of {feature} with the `columns` option.")
+    return str(feature), names
+
+
+def _read(files: list[Path], columns: list[str] | None, width: int = 0) -> Any:
+    arrow, parquet = import_extra("pyarrow", "parquet"), import_extra("pyarrow.parquet", "parquet")
+    tables, rows = [], 0
+    try:
+        for file in files:
+            footer = parquet.read_metadata(file)
+            rows += footer.num_rows
+            if rows > MOST_ROWS or rows * (width or footer.num_columns) > MOST_CELLS:
+                raise SkillplanError(f"It is past the limit of {MOST_ROWS:,} rows or {MOST_CELLS:,} values.")
+        for file in files:
+            with parquet.ParquetFile(file) as reader:
+                flat = [field.name for field in reader.schema_arrow if arrow.types.is_primitive(field.type)]
+                tables.append(reader.read(columns or flat, use_threads=False).select(columns or flat))
+        return arrow.concat_tables(tables, promote_options="permissive")
+    except (arrow.ArrowException, OSError, KeyError, ValueError) as error:
+        raise SkillplanError(f"{file.name} cannot be read as Parquet: {str(error).rstrip('.')[:200]}.") from error
+
+
+def _flattened(column: Any) -> Any:
+    return column.combine_chunks().flatten() if hasattr(column.type, "value_type") else column
+
+
+def _numbers(column: Any) -> Any:
+    """Floats, NaN for nulls and seconds for dates; None for a column of anything else."""
+    values = np.asarray(column.to_numpy(zero_copy_only=False))
+    if values.dtype.kind in "mM":
+        return (values - values[:1]) / np.timedelta64(1, "s")
+    return values.astype(np.float64) if values.dtype.kind in "biuf" else None

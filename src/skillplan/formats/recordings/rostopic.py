@@ -1,0 +1,84 @@
+"""Reads the output of `rostopic echo -p`, whose header fits only the first message."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from skillplan.errors import SkillplanError
+from skillplan.formats.recordings.columnar import split_recordings
+from skillplan.formats.recordings.options import Options
+from skillplan.formats.recordings.recording import Link, Recording, Signal
+from skillplan.formats.tables import Column, Table, Words
+from skillplan.geometry.arrays import Floats, Ints
+
+_FORMAT = "rostopic echo"
+_TRANSFORM_CELLS = 11  # seq, stamp, parent, child, and the pose
+
+
+def read_rostopic(name: str, table: Table, options: Options) -> Recording:
+    at = {column.heading: index for index, column in enumerate(table.columns)}
+    times = _seconds(table, at.get("field.header.stamp", 0))
+    if "field.name0" in at and "field.position0" in at:
+        return Recording(name, _FORMAT, _joints(table.columns[at["field.name0"] :], times))
+    if "field.transforms0.header.seq" in at:
+        return Recording(name, _FORMAT, {}, _links(table, at["field.transforms0.header.seq"]))
+    fields = [column for column in table.columns[1:] if not column.heading.startswith("field.header")]
+    columns = [replace(column, heading=column.heading.removeprefix("field.")) for column in fields]
+    recording = split_recordings(name, _FORMAT, [Column("t [s]", times), *columns], options)[0]
+    frame = _words(table.columns[at["field.header.frame_id"]])[0] if "field.header.frame_id" in at else ""
+    signals = {key: replace(signal, frame=frame.lstrip("/")) for key, signal in recording.signals.items()}
+    return replace(recording, signals=signals)
+
+
+def _seconds(table: Table, stamp_column: int) -> Floats:
+    """The message's stamp, or its time of arrival where the publisher sets none."""
+    stamps = table.columns[stamp_column].numbers()
+    return (stamps if (stamps > 0).mean() > 0.9 else table.columns[0].numbers()) * 1e-9
+
+
+def _words(column: Column) -> Words:
+    return np.full(len(column.values), "", object) if column.words is None else column.words
+
+
+def _rows_by_word(*columns: Column) -> Iterator[tuple[tuple[str, ...], Ints]]:
+    """The rows that share their text in these columns."""
+    rows = defaultdict(list)
+    for row, words in enumerate(zip(*map(_words, columns))):
+        rows[words].append(row)
+    return ((words, np.array(own)) for words, own in rows.items())
+
+
+def _joints(columns: Sequence[Column], times: Floats) -> dict[str, Signal]:
+    """A row holds some names, and then as many positions."""
+    parts: dict[str, list[tuple[Ints, Floats]]] = defaultdict(list)
+    last_worded = max((at for at, column in enumerate(columns) if column.words is not None), default=0)
+    for words, rows in _rows_by_word(*columns[: last_worded + 1]):
+        names = words[: (*words, "").index("")]
+        for name, column in zip(names, columns[len(names) :]):
+            if words[len(names) :].count("") < len(words) - len(names):
+                raise SkillplanError(f"A message of {', '.join(names)} holds text among its numbers.")
+            parts[name].append((rows, column.values[rows]))
+    signals = {}
+    for name, own in parts.items():
+        rows, values = map(np.concatenate, zip(*own))
+        order = np.argsort(rows)
+        signals[f"/{name}/position"] = Signal(times[rows[order]], values[order])
+    return signals
+
+
+def _links(table: Table, first: int) -> dict[str, list[Link]]:
+    """A row holds any number of transforms, side by side."""
+    parts: dict[tuple[str, ...], list[Floats]] = defaultdict(list)
+    for start in range(first, len(table.columns) - _TRANSFORM_CELLS + 1, _TRANSFORM_CELLS):
+        _, stamps, parents, children, *pose = table.columns[start : start + _TRANSFORM_CELLS]
+        samples = np.column_stack([stamps.numbers() * 1e-9, *(column.numbers() for column in pose)])
+        for frames, rows in _rows_by_word(parents, children):
+            if all(frames):
+                parts[tuple(frame.lstrip("/") for frame in frames)].append(samples[rows])
+    links = defaultdict(list)
+    for (parent, child), own in parts.items():
+        samples = np.concatenate(own)
+        links[child].append(Link(parent, samples[:, 0], samples[:, 1:]))
+    return dict(links)
