@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import KW_ONLY, dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -10,9 +11,10 @@ from numpy.typing import ArrayLike
 
 from skillplan.errors import SkillplanError
 from skillplan.geometry.arrays import Floats, Ints, checked_array, checked_size
+from skillplan.geometry.box_tree import BoxTree, triangle_tree
 from skillplan.geometry.pose import IDENTITY, Pose
 
-MOST_TRIANGLES = 5_000_000
+MOST_TRIANGLES = 2_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +31,18 @@ class Placed:
 
     def moved(self, pose: Pose) -> Self:
         """The same thing at another pose."""
-        return replace(self, pose=pose)
+        return self._but(pose=pose)
+
+    def named(self, name: str) -> Self:
+        """The same thing under another name."""
+        return self._but(name=name)
+
+    def _but(self, **changes: object) -> Self:
+        """A shallow copy, which shares large arrays and whatever has been worked out from them."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), **changes)
+        Placed.__post_init__(twin)
+        return twin
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +94,11 @@ class Mesh(Placed):
         vertices = checked_array(self.vertices, "A mesh's vertices", (None, 3))
         object.__setattr__(self, "vertices", vertices)
         object.__setattr__(self, "faces", _checked_faces(self.faces, len(vertices)))
+
+    @cached_property
+    def box_tree(self) -> BoxTree:
+        """The triangles, arranged for distance queries."""
+        return triangle_tree(self.vertices[self.faces])
 
 
 Shape = Box | Sphere | Cylinder | Mesh

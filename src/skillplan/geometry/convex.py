@@ -1,0 +1,151 @@
+"""Distances between convex solids.
+
+Every distance here is the gap along some direction, which can only underestimate the true distance.
+Rounding or an early stop therefore never reports free space that is not there.
+"""
+
+import math
+
+from skillplan.geometry.arrays import Floats
+from skillplan.geometry.vectors import (
+    Frame,
+    Vector,
+    add_scaled,
+    cross,
+    dot,
+    norm,
+    scale,
+    subtract,
+    transform,
+    unrotate,
+)
+from skillplan.jit import inlined, subroutine
+
+HULL, BOX, CYLINDER = range(3)
+
+# A convex core grown by a padding: kind, a hull's first and end vertex, half extents, padding.
+# A sphere is a box of no extent with a padding; a cylinder's half extents are (radius, radius, length / 2).
+Convex = tuple[int, int, int, Vector, float]
+
+# Distance (negative: overlap), the unit normal from the second solid to the first, a witness point on the first.
+Gap = tuple[float, Vector, Vector]
+
+_ABSOLUTE_TOLERANCE = 2e-5  # m
+_RELATIVE_TOLERANCE = 0.01
+
+
+@subroutine
+def unit(v: Vector) -> Vector:
+    length = norm(v)
+    return scale(v, 1 / length) if length > 1e-12 else (0.0, 0.0, 1.0)
+
+
+@inlined
+def primitive_distance(kind: int, half: Vector, p: Vector) -> tuple[float, Vector]:
+    """The exact signed distance from a point to a box or cylinder about the origin, and its unit gradient."""
+    if kind == CYLINDER:
+        radial = math.sqrt(p[0] * p[0] + p[1] * p[1])
+        x, y, z = radial - half[0], -math.inf, abs(p[2]) - half[2]
+        along_x = (p[0] / radial, p[1] / radial) if radial > 1e-12 else (1.0, 0.0)
+    else:
+        x, y, z = abs(p[0]) - half[0], abs(p[1]) - half[1], abs(p[2]) - half[2]
+        along_x = (math.copysign(1.0, p[0]), 0.0)
+    distance = max(x, max(y, z))
+    if distance > 1e-12:
+        outside = max(x, 0.0), max(y, 0.0), max(z, 0.0)
+        distance = norm(outside)
+        x, y, z = scale(outside, 1 / distance)
+    else:
+        x, y, z = (1.0, 0.0, 0.0) if x == distance else (0.0, 1.0, 0.0) if y == distance else (0.0, 0.0, 1.0)
+    return distance, (x * along_x[0], x * along_x[1] + math.copysign(y, p[1]), math.copysign(z, p[2]))
+
+
+@inlined
+def _support(solid: Convex, vertices: Floats, d: Vector) -> Vector:
+    """The point of the core that lies farthest along `d`."""
+    kind, first, end, half, _ = solid
+    if kind == BOX:
+        return math.copysign(half[0], d[0]), math.copysign(half[1], d[1]), math.copysign(half[2], d[2])
+    if kind == CYLINDER:
+        stretch = half[0] / math.sqrt(d[0] * d[0] + d[1] * d[1] + 1e-300)
+        return d[0] * stretch, d[1] * stretch, math.copysign(half[2], d[2])
+    first = max(first, 0)  # lets the compiler drop the handling of negative indices
+    best, farthest = first, -math.inf
+    for i in range(first, end):
+        along = vertices[i, 0] * d[0] + vertices[i, 1] * d[1] + vertices[i, 2] * d[2]
+        if along > farthest:
+            best, farthest = i, along
+    return vertices[best, 0], vertices[best, 1], vertices[best, 2]
+
+
+@inlined
+def _nearest_on_triangle(a: Vector, b: Vector, c: Vector) -> tuple[float, float, float]:
+    """The squared distance to the origin and the weights of `b` and `c`, given that `a` takes part."""
+    ab, ac = subtract(b, a), subtract(c, a)
+    bb, bc, cc, toward_b, toward_c = dot(ab, ab), dot(ab, ac), dot(ac, ac), -dot(a, ab), -dot(a, ac)
+    area = bb * cc - bc * bc
+    u, v = cc * toward_b - bc * toward_c, bb * toward_c - bc * toward_b
+    if area > 1e-12 * bb * cc and u >= 0 and v >= 0 and u + v <= area:
+        u, v = u / area, v / area
+    else:
+        u, v = min(max(toward_b / (bb + 1e-300), 0.0), 1.0), min(max(toward_c / (cc + 1e-300), 0.0), 1.0)
+        u, v = (u, 0.0) if u * (u * bb - 2 * toward_b) < v * (v * cc - 2 * toward_c) else (0.0, v)
+    nearest = add_scaled(add_scaled(a, ab, u), ac, v)
+    return dot(nearest, nearest), u, v
+
+
+@subroutine
+def _encloses_origin(a: Vector, b: Vector, c: Vector, d: Vector) -> bool:
+    ab, cd = cross(a, b), cross(c, d)
+    w, x, y, z = dot(b, cd), -dot(a, cd), dot(d, ab), -dot(c, ab)
+    return min(min(w, x), min(y, z)) > 1e-18 or max(max(w, x), max(y, z)) < -1e-18
+
+
+@subroutine
+def _blend(a: Vector, b: Vector, c: Vector, u: float, v: float) -> Vector:
+    return add_scaled(add_scaled(scale(a, 1 - u - v), b, u), c, v)
+
+
+@subroutine
+def separation(
+    a: Convex, a_vertices: Floats, b: Convex, b_vertices: Floats, X_AB: Frame, normal: Vector, enough: float
+) -> Gap:
+    """The gap between two solids in frame A, by Gilbert, Johnson and Keerthi's method.
+
+    `normal` is a first guess. The search stops once the gap is known to be at least `enough`.
+    For solids that overlap, the depth is the least among the directions tried.
+    """
+    padding = a[4] + b[4]
+    best = (-math.inf, normal, normal)
+    at_most = math.inf
+    witness = normal
+    # Each corner of the simplex is a point of A − B with its point on A.
+    first = second = third = (normal, normal)
+    for iteration in range(32):
+        on_a = _support(a, a_vertices, scale(normal, -1.0))
+        newest = subtract(on_a, transform(X_AB, _support(b, b_vertices, unrotate(X_AB, normal))))
+        if dot(newest, normal) - padding > best[0]:
+            best = (dot(newest, normal) - padding, normal, on_a)
+        if best[0] >= enough:
+            break
+        if at_most - best[0] < _ABSOLUTE_TOLERANCE + _RELATIVE_TOLERANCE * abs(best[0]):
+            return best[0], normal, witness
+        if iteration == 0:
+            first = second = third = (newest, on_a)
+        elif iteration > 2 and _encloses_origin(newest, first[0], second[0], third[0]):
+            break
+        kept, also_kept = first, second
+        square, u, v = _nearest_on_triangle(newest, first[0], second[0])
+        for _ in range(2 if iteration > 2 else 0):
+            first, second, third = second, third, first
+            other = _nearest_on_triangle(newest, first[0], second[0])
+            if other[0] < square:
+                square, u, v = other
+                kept, also_kept = first, second
+        if square < 1e-16:
+            break
+        first, second, third = (newest, on_a), kept, also_kept
+        witness = _blend(on_a, kept[1], also_kept[1], u, v)
+        normal = unit(_blend(newest, kept[0], also_kept[0], u, v))
+        at_most = math.sqrt(square) - padding
+    return best

@@ -1,0 +1,101 @@
+"""A robot's collision model: each link is a few convex cells, and each cell lies inside a sphere."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+from zipfile import BadZipFile
+
+import numpy as np
+
+from skillplan.errors import SkillplanError
+from skillplan.geometry.arrays import Floats, Records
+from skillplan.geometry.shapes import Shape
+from skillplan.robot.description import Geometry
+from skillplan.robot.tree import Mount
+from skillplan.storage import atomic_write, cache_folder
+
+# The hull of vertices[first:end] grown by `padding`, inside the sphere (`centre`, `radius`).
+CELL = np.dtype(
+    [
+        ("first", np.int64),
+        ("end", np.int64),
+        ("padding", np.float64),
+        ("centre", np.float64, 3),
+        ("radius", np.float64),
+    ],
+    align=True,
+)
+# cells[hull] wraps the whole link, and cells[hull + 1 : end] are its parts; all are fixed in frame `row`.
+LINK = np.dtype([("row", np.int64), ("hull", np.int64), ("end", np.int64)], align=True)
+
+_CACHE_VERSION = 1  # raise it when the decomposition changes
+
+
+class LinkCells(NamedTuple):
+    """One link's hull and parts, in the link's frame."""
+
+    cells: Records
+    vertices: Floats
+
+
+class Body(NamedTuple):
+    """All links that have a shape."""
+
+    names: tuple[str, ...]
+    links: Records
+    cells: Records
+    vertices: Floats
+
+
+def cover(shapes: Sequence[Shape]) -> LinkCells:
+    """Cells that contain the shapes."""
+    from skillplan.robot.decomposition import decompose, simplify  # slow to import, and cached robots skip it
+
+    parts = [part for shape in shapes for part in decompose(shape)]
+    outline, padding = simplify(np.vstack([vertices for vertices, _ in parts]))
+    hulls = [(outline, padding + max(padding for _, padding in parts)), *parts]
+    cells, first = [], 0
+    for vertices, padding in hulls:
+        centre, radius = _enclosing_sphere(vertices)
+        cells.append((first, first + len(vertices), padding, centre, radius + padding))
+        first += len(vertices)
+    return LinkCells(np.array(cells, dtype=CELL), np.vstack([vertices for vertices, _ in hulls]))
+
+
+def cached_cover(geometry: Geometry) -> LinkCells:
+    """`cover`, remembered on disk. A cache that cannot be read or written is only slower."""
+    name = hashlib.sha256(f"{_CACHE_VERSION} {geometry.key}".encode()).hexdigest()[:32]
+    file = cache_folder() / f"link-{name}.npz"
+    with suppress(OSError, ValueError, KeyError, EOFError, BadZipFile), np.load(file) as stored:
+        return LinkCells(stored["cells"].astype(CELL), stored["vertices"])
+    covered = cover(geometry.read())
+    with suppress(SkillplanError), atomic_write(file) as scratch:
+        np.savez(scratch, cells=covered.cells, vertices=covered.vertices)
+    return covered
+
+
+def assemble(covers: Mapping[str, LinkCells], mounts: Mapping[str, Mount]) -> Body:
+    """Join the links' cells, moving each into the frame that carries it."""
+    links, cells, vertices = [], [np.empty(0, CELL)], [np.empty((0, 3))]
+    for name, covered in covers.items():
+        row, pose = mounts[name]
+        moved = covered.cells.copy()
+        moved["centre"] = pose.apply(moved["centre"])
+        for field in ("first", "end"):
+            moved[field] += sum(map(len, vertices))
+        hull = sum(map(len, cells))
+        links.append((row, hull, hull + len(moved)))
+        cells.append(moved)
+        vertices.append(pose.apply(covered.vertices))
+    return Body(tuple(covers), np.array(links, dtype=LINK), np.concatenate(cells, dtype=CELL), np.vstack(vertices))
+
+
+def _enclosing_sphere(points: Floats) -> tuple[Floats, float]:
+    """Within about 1% of the smallest: the centre steps ever less toward the farthest point."""
+    centre = (points.min(axis=0) + points.max(axis=0)) / 2
+    for step in range(10, 150):
+        centre += (points[np.square(points - centre).sum(axis=1).argmax()] - centre) / step
+    return centre, float(np.linalg.norm(points - centre, axis=1).max())

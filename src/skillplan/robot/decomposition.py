@@ -1,0 +1,146 @@
+"""Cut a shape into a few convex cells that together contain it."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from itertools import combinations
+
+import numpy as np
+import trimesh
+from scipy.spatial import ConvexHull
+
+from skillplan.geometry.arrays import Floats
+from skillplan.geometry.shapes import Shape, Sphere, triangulate
+
+PaddedHull = tuple[Floats, float]  # vertices (V, 3), and the padding in metres that grows their hull
+
+_MOST_CELLS = 10
+_MOST_VERTICES = 48
+_DENT = 0.005  # m; a cell is cut again if its hull hides a deeper one
+_SMALL = 0.06  # m; a cell shorter than this is never cut
+_SLENDER = 1.5  # length over width beyond which a cell fits its sphere badly
+_PADDING = 0.0003  # m; vertices that add less than this to a hull give way to padding
+_SURVEYED = 2000  # triangles on which candidate cuts are compared
+
+
+def decompose(shape: Shape) -> list[PaddedHull]:
+    """Cells in the frame of the shape's parent."""
+    if isinstance(shape, Sphere):
+        return [(np.array([shape.pose.position]), shape.radius)]
+    vertices, faces = triangulate(shape)
+    surface = shape.pose.apply(vertices)[faces]
+    cells = [_Cell(surface, surface, np.empty((0, 4)))]
+    while len(cells) < _MOST_CELLS and (worst := max(cells, key=lambda cell: cell.misfit)).misfit > 1:
+        cells.remove(worst)
+        cells.extend(worst.halves())
+    return [simplify(cell.points) for cell in cells]
+
+
+def simplify(points: Floats) -> PaddedHull:
+    """A few of the points, and the padding with which their hull contains them all."""
+    points = np.unique(points.round(9), axis=0)
+    if len(points) <= 8:
+        return points, 1e-9
+    points = points[_hull(points).vertices]
+    chosen = set(np.concatenate([points.argmin(axis=0), points.argmax(axis=0), np.arange(4)]).tolist())
+    while True:
+        kept = points[sorted(chosen)]
+        hull = _hull(kept)
+        heights = points @ hull.equations[:, :3].T + hull.equations[:, 3]
+        worst_faces = np.argsort(-heights.max(axis=0))[:3]
+        missing = {int(heights[:, face].argmax()) for face in worst_faces if heights[:, face].max() > _PADDING}
+        if missing <= chosen or len(chosen) >= _MOST_VERTICES:
+            break
+        chosen |= missing
+    # The hull's point nearest to an outside point lies on a face that the point can see.
+    outside, faces = np.nonzero(heights > -1e-9)
+    nearest = trimesh.triangles.closest_point(kept[hull.simplices[faces]], points[outside])
+    gaps = np.full(len(points), np.inf)
+    np.fmin.at(gaps, outside, np.linalg.norm(nearest - points[outside], axis=1))
+    return kept, float(gaps[outside].max(initial=0.0)) + 1e-7
+
+
+def _hull(points: Floats) -> ConvexHull:
+    """Joggled, so that flat pieces have a hull too."""
+    return ConvexHull(np.resize(points, (max(len(points), 4), 3)), qhull_options="QJ")
+
+
+class _Cell:
+    """The part of a solid behind some planes, each (normal, offset)."""
+
+    def __init__(self, whole: Floats, triangles: Floats, planes: Floats) -> None:
+        self.whole, self.triangles, self.planes = whole, triangles, planes
+        points = np.unique(np.vstack([triangles.reshape(-1, 3), self._buried_corners()]), axis=0)
+        self.hull = _hull(points)
+        self.points: Floats = self.hull.points[self.hull.vertices]
+        self.axes = np.linalg.eigh(np.cov(self.points.T))[1].T
+
+    def _buried_corners(self) -> Floats:
+        """Where three cuts meet inside the solid: the only extreme points that are not on its surface."""
+        corners = []
+        for trio in map(np.array, combinations(self.planes, 3)):
+            if abs(np.linalg.det(trio[:, :3])) > 1e-9:
+                corner = np.linalg.solve(trio[:, :3], trio[:, 3])
+                if (self.planes[:, :3] @ corner <= self.planes[:, 3] + 1e-9).all() and _inside(self.whole, corner):
+                    corners.append(corner)
+        return np.reshape(corners, (-1, 3))
+
+    @cached_property
+    def surveyed(self) -> Floats:
+        return self.triangles[:: len(self.triangles) // _SURVEYED + 1]
+
+    @cached_property
+    def misfit(self) -> float:
+        """Above 1 if the cell is worth cutting."""
+        _, width, length = np.sort(np.ptp(self.points @ self.axes.T, axis=0))
+        if length < _SMALL or not len(self.triangles):
+            return 0.0
+        faces = self.hull.equations
+        dent = -(self.surveyed.mean(axis=1) @ faces[:, :3].T + faces[:, 3]).max(axis=1).min()
+        return float(max(dent / _DENT, (length / max(width, _SMALL) / _SLENDER) ** 4))
+
+    def halves(self) -> list[_Cell]:
+        along = self.points @ self.axes.T
+        spans = np.ptp(along, axis=0)
+        cuts = [
+            np.append(axis, low + share * span)
+            for axis, low, span in zip(self.axes, along.min(axis=0), spans)
+            if span > 0.4 * spans.max()
+            for share in (0.3, 0.5, 0.7)
+        ]
+        cut = min(cuts, key=self._bulk)
+        return [_Cell(self.whole, _clip(self.triangles, side), np.vstack([self.planes, side])) for side in (cut, -cut)]
+
+    def _bulk(self, cut: Floats) -> float:
+        """The volume of the two halves' hulls, with a little weight on their length to settle convex shapes."""
+        bulk = 0.0
+        for side in (cut, -cut):
+            points = _clip(self.surveyed, side).reshape(-1, 3)
+            if not len(points):
+                return np.inf
+            bulk += _hull(points).volume + 0.02 * np.linalg.norm(np.ptp(points @ self.axes.T, axis=0)) ** 3
+        return bulk
+
+
+def _clip(triangles: Floats, plane: Floats) -> Floats:
+    """The parts of triangles (F, 3, 3) that lie behind a plane."""
+    heights = triangles @ plane[:3] - plane[3]
+    beyond = heights > 0
+    count = beyond.sum(axis=1)
+    parts = [triangles[count == 0]]
+    for corners_beyond in (1, 2):
+        rows = np.flatnonzero(count == corners_beyond)[:, None]
+        order = (beyond[rows[:, 0]] == (corners_beyond == 1)).argmax(axis=1)[:, None] + np.arange(3)
+        (lone, b, c), h = triangles[rows, order % 3].swapaxes(0, 1), heights[rows, order % 3].T[..., None]
+        on_b, on_c = lone + (b - lone) * h[0] / (h[0] - h[1]), lone + (c - lone) * h[0] / (h[0] - h[2])
+        pieces = [(on_b, b, c), (on_b, c, on_c)] if corners_beyond == 1 else [(lone, on_b, on_c)]
+        parts.extend(np.stack(piece, axis=1) for piece in pieces)
+    return np.concatenate(parts)
+
+
+def _inside(triangles: Floats, point: Floats) -> bool:
+    """By the winding number, with a threshold low enough for meshes that have holes."""
+    rays = triangles - point
+    a, b, c = (rays / np.linalg.norm(rays, axis=2, keepdims=True).clip(min=1e-12)).swapaxes(0, 1)
+    half_angles = np.arctan2(np.vecdot(a, np.cross(b, c)), 1 + np.vecdot(a, b) + np.vecdot(b, c) + np.vecdot(c, a))
+    return bool(abs(half_angles.sum()) > 0.25 * 2 * np.pi)

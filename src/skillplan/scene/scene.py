@@ -1,0 +1,101 @@
+"""The obstacles around a robot."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from skillplan.errors import SkillplanError, listing
+from skillplan.geometry.arrays import Floats, checked_array, checked_size
+from skillplan.geometry.pose import Pose
+from skillplan.geometry.shapes import Mesh
+from skillplan.scene.fields import DistanceGrid, PointCloud, check_grid_shape
+from skillplan.scene.layout import Obstacle, lay_out, point_distances
+from skillplan.storage import PathLike
+
+
+class Scene:
+    """Obstacles in the world frame. A scene never changes; `moved` makes a new one.
+
+    Args:
+        obstacles: boxes, spheres, cylinders, meshes, point clouds and distance grids.
+            An unnamed one is called after its kind and its place in the list, as in "box 2".
+        allowed_contacts: (link, obstacle) pairs of names that may touch, and are not checked.
+    """
+
+    def __init__(self, obstacles: Iterable[Obstacle] = (), allowed_contacts: Iterable[tuple[str, str]] = ()) -> None:
+        self.obstacles = tuple(_named(obstacle, place) for place, obstacle in enumerate(obstacles, 1))
+        self.names = tuple(obstacle.name for obstacle in self.obstacles)
+        if len(set(self.names)) < len(self.names):
+            raise SkillplanError(f"Several obstacles are named {Counter(self.names).most_common(1)[0][0]!r}.")
+        self.allowed_contacts = tuple(map(self._checked_contact, allowed_contacts))
+        self.layout = lay_out(self.obstacles)
+
+    @staticmethod
+    def from_dict(content: Mapping[str, Any]) -> Scene:
+        """From `{"obstacles": [...]}`, as in a scene file."""
+        from skillplan.formats.scenes import scene_from_dict
+
+        return scene_from_dict(content)
+
+    @staticmethod
+    def load(path: PathLike) -> Scene:
+        """Read a scene file, a MoveIt scene, a mesh or a point cloud."""
+        from skillplan.formats.scenes import load_scene
+
+        return load_scene(path)
+
+    def save(self, path: PathLike) -> None:
+        """Write JSON or YAML."""
+        from skillplan.formats.scenes import save_scene
+
+        save_scene(self, path)
+
+    def index(self, name: str) -> int:
+        """The place of an obstacle in `obstacles`."""
+        if name not in self.names:
+            raise SkillplanError(f"The scene has no obstacle {name!r}; it has: {listing(self.names)}.")
+        return self.names.index(name)
+
+    def moved(self, name: str, pose: Pose) -> Scene:
+        """This scene with one obstacle at a new pose."""
+        obstacles = list(self.obstacles)
+        index = self.index(name)
+        obstacles[index] = obstacles[index].moved(pose)
+        return Scene(obstacles, self.allowed_contacts)
+
+    def distance(self, points: ArrayLike) -> Floats:
+        """Signed distances (M,) in metres from world points (M, 3) to the nearest obstacle; negative inside."""
+        return point_distances(self.layout, checked_array(np.atleast_2d(points), "The points", (None, 3)))
+
+    def to_grid(self, lower: ArrayLike, upper: ArrayLike, resolution: float = 0.01) -> DistanceGrid:
+        """Sample this scene's distances between two world corners, which must enclose the arm's whole motion."""
+        corner = checked_array(lower, "The lower corner", (3,))
+        extent = checked_array(upper, "The upper corner", (3,)) - corner
+        shape = tuple(int(size) + 1 for size in np.ceil(extent / checked_size(resolution, "The resolution")))
+        check_grid_shape(shape)
+        plane = np.indices((1, *shape[1:])).reshape(3, -1).T * resolution + corner
+        values = np.array([self.distance(plane + np.array([i * resolution, 0, 0])) for i in range(shape[0])])
+        return DistanceGrid(values.clip(max=np.linalg.norm(extent)).reshape(shape), resolution, pose=Pose(corner))
+
+    def _checked_contact(self, contact: tuple[str, str]) -> tuple[str, str]:
+        if isinstance(contact, str) or len(contact) != 2:
+            raise SkillplanError(f"An allowed contact is a pair of a link's and an obstacle's name, not {contact!r}.")
+        return contact[0], self.names[self.index(contact[1])]
+
+    def __repr__(self) -> str:
+        return f"<Scene: {listing(self.names) if self.names else 'empty'}>"
+
+
+def _named(obstacle: Obstacle, place: int) -> Obstacle:
+    if not isinstance(obstacle, Obstacle):
+        raise SkillplanError(
+            f"Obstacle {place} must be a Box, Sphere, Cylinder, Mesh, PointCloud or DistanceGrid, not {obstacle!r}."
+        )
+    if isinstance(obstacle, Mesh | PointCloud):
+        obstacle.box_tree  # noqa: B018 - built before the copy, so that every scene with this obstacle shares it
+    return obstacle if obstacle.name else obstacle.named(f"{type(obstacle).__name__.lower()} {place}")

@@ -1,0 +1,130 @@
+"""A joint trajectory in continuous time."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from skillplan.errors import SkillplanError, listing
+from skillplan.geometry.arrays import Floats, checked_array, checked_size
+from skillplan.geometry.splines import Extremes, evaluate, find_extremes, fit_hermite
+from skillplan.storage import PathLike
+
+DEFAULT_RATE = 100.0  # Hz
+MOST_SAMPLES = 10_000_000
+
+
+class Trajectory:
+    """The curve that a controller makes of waypoints.
+
+    It is linear from positions alone, cubic with velocities, and quintic with accelerations too.
+
+    Attributes:
+        times: (N,) seconds, increasing.
+        positions, velocities, accelerations: (N, joints), in radians or metres, per second and per second squared.
+        channels: name -> (times, values) of extra signals such as a gripper, linear in between.
+        least_rate: the lowest rate in Hz at which straight lines between samples are known to be safe.
+    """
+
+    def __init__(
+        self,
+        joint_names: Sequence[str],
+        times: ArrayLike,
+        positions: ArrayLike,
+        velocities: ArrayLike | None = None,
+        accelerations: ArrayLike | None = None,
+        channels: Mapping[str, tuple[ArrayLike, ArrayLike]] | None = None,
+    ) -> None:
+        self.joint_names = tuple(joint_names)
+        if len(set(self.joint_names)) < max(len(self.joint_names), 1):
+            raise SkillplanError(f"A trajectory needs distinct joint names, not: {listing(self.joint_names)}.")
+        self.times = _checked_times(times, "A trajectory's times")
+        if velocities is None and accelerations is not None:
+            raise SkillplanError("A trajectory with accelerations needs velocities too.")
+        shape = (len(self.times), len(self.joint_names))
+        self.positions = checked_array(positions, "A trajectory's positions", shape)
+        self.velocities = None if velocities is None else checked_array(velocities, "The velocities", shape)
+        self.accelerations = None if accelerations is None else checked_array(accelerations, "The accelerations", shape)
+        self.channels: dict[str, tuple[Floats, Floats]] = {}
+        for name, (channel_times, values) in (channels or {}).items():
+            stamps = _checked_times(channel_times, f"The times of channel {name!r}")
+            self.channels[name] = stamps, checked_array(values, f"Channel {name!r}", stamps.shape)
+        self.least_rate = 0.0
+        derivatives = [array for array in (self.positions, self.velocities, self.accelerations) if array is not None]
+        self.spline = fit_hermite(self.times, derivatives)
+        for array in derivatives:
+            array.setflags(write=False)  # an edit would part them from the spline that was checked
+
+    @property
+    def duration(self) -> float:
+        """Seconds."""
+        return float(self.times[-1] - self.times[0])
+
+    @cached_property
+    def extremes(self) -> Extremes:
+        """Each joint's lowest and highest position, velocity and acceleration, and when."""
+        return find_extremes(self.times, self.spline)
+
+    def at(self, times: ArrayLike, derivative: int = 0) -> Floats:
+        """Positions, or a time derivative of them, as (..., joints). The ends are held outside the duration."""
+        flat = checked_array(np.ravel(times), "The times", (None,))
+        if derivative not in range(6):
+            raise SkillplanError(f"derivative must be a whole number from 0 to 5, not {derivative!r}.")
+        values = evaluate(self.times, self.spline, flat, int(derivative))
+        return values.reshape(*np.shape(times), len(self.joint_names))
+
+    def channel_at(self, name: str, times: ArrayLike) -> Floats:
+        """An extra channel's values at `times`."""
+        if name not in self.channels:
+            raise SkillplanError(f"There is no channel {name!r}; the channels are: {listing(self.channels)}.")
+        return np.interp(np.asarray(times, dtype=np.float64), *self.channels[name])
+
+    def sample_times(self, rate: float = DEFAULT_RATE, *, knots: bool = False) -> Floats:
+        """Evenly spaced times from the first to the last, at no less than `rate` Hz.
+
+        With `knots`, the waypoints' own times are among them, so that interpolating the samples as this
+        trajectory interpolates its waypoints gives the very same curve.
+        """
+        if checked_size(rate, "The rate") < self.least_rate:
+            raise SkillplanError(
+                f"At {rate:g} Hz, straight lines between the samples would leave the space that was checked;"
+                f" use {math.ceil(self.least_rate)} Hz or more."
+            )
+        if self.duration * rate > MOST_SAMPLES:
+            raise SkillplanError(f"{self.duration:g} s at {rate:g} Hz is more than {MOST_SAMPLES:,} samples.")
+        count = max(math.ceil(self.duration * rate - 1e-6), 2)
+        times = np.linspace(self.times[0], self.times[-1], count + 1)
+        if not knots:
+            return times
+        step = self.duration / count
+        offsets = (self.times - self.times[0]) / step
+        crowded = np.rint(offsets[np.abs(offsets - np.rint(offsets)) < 0.04]).astype(np.int64)
+        return np.union1d(np.delete(times, crowded), self.times)
+
+    def save(self, path: PathLike, rate: float = DEFAULT_RATE) -> None:
+        """Write samples at `rate` Hz, in the format that the path's ending names."""
+        from skillplan.formats.trajectories import save_trajectory
+
+        save_trajectory(self, path, rate)
+
+    @staticmethod
+    def load(path: PathLike) -> Trajectory:
+        """Read any file that `save` writes."""
+        from skillplan.formats.trajectories import load_trajectory
+
+        return load_trajectory(path)
+
+    def __repr__(self) -> str:
+        channels = f", channels: {listing(self.channels)}" if self.channels else ""
+        return f"<Trajectory: {len(self.joint_names)} joints, {self.duration:.2f} s, {len(self.times)} knots{channels}>"
+
+
+def _checked_times(values: ArrayLike, name: str) -> Floats:
+    times = checked_array(values, name, (None,))
+    if len(times) < 2 or not (times[1:] > times[:-1]).all():
+        raise SkillplanError(f"{name} must be two or more, and must strictly increase.")
+    return times
