@@ -1,5 +1,7 @@
 from .errors import SkillplanError as SkillplanError
 from .formats.recordings import load_demonstrations as load_demonstrations
+from .formats.trajectories import load_batch as load_batch
+from .formats.trajectories import save_batch as save_batch
 from .geometry.pose import Pose as Pose
 from .geometry.shapes import Box as Box
 from .geometry.shapes import Cylinder as Cylinder

@@ -7,6 +7,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
+from xml.parsers import expat
 
 from skillplan.errors import SkillplanError, listing
 from skillplan.storage import PathLike
@@ -53,9 +54,33 @@ def read_bytes(path: PathLike, limit: int) -> bytes:
 
 
 def read_xml(path: PathLike) -> ElementTree.Element:
-    """The root element. Expat itself refuses entity bombs and never fetches an external entity."""
     with reading(path):
-        return ElementTree.fromstring(read_bytes(path, MOST_XML_BYTES).lstrip())
+        return parse_xml(read_bytes(path, MOST_XML_BYTES))
+
+
+def parse_xml(content: bytes) -> ElementTree.Element:
+    """The root element. Prefixes stay part of the tags: robot files often leave them undeclared."""
+    builder, parser, depth = ElementTree.TreeBuilder(), expat.ParserCreate(), 0
+
+    def start(tag: str, attributes: dict[str, str]) -> None:
+        nonlocal depth
+        depth += 1
+        if depth > MOST_NESTING:
+            raise SkillplanError(f"It is nested more than {MOST_NESTING} levels deep.")
+        builder.start(tag, attributes)
+
+    def end(tag: str) -> None:
+        nonlocal depth
+        depth -= 1
+        builder.end(tag)
+
+    def refuse_entity(*_: object) -> None:
+        raise SkillplanError("It declares XML entities, which can expand without bound.")
+
+    parser.StartElementHandler, parser.EndElementHandler = start, end
+    parser.CharacterDataHandler, parser.EntityDeclHandler = builder.data, refuse_entity
+    parser.Parse(content.lstrip(), True)
+    return builder.close()
 
 
 def read_json(path: PathLike) -> Any:

@@ -1,6 +1,7 @@
 """Mesh files, through trimesh."""
 
 import io
+import re
 from pathlib import Path
 from typing import Any
 
@@ -34,10 +35,29 @@ def open_with_trimesh(path: Path) -> Any:
     suffix = path.suffix.lower()
     if suffix not in MESH_SUFFIXES:
         raise SkillplanError(f"{path} is not a kind of mesh that can be read: use {listing(MESH_SUFFIXES)}.")
-    content = io.BytesIO(read_bytes(path, MOST_MESH_BYTES))
+    content = read_bytes(path, MOST_MESH_BYTES)
+    _check_complete(content, suffix)
     # Unprocessed, because trimesh's clean-up would drop triangles with NaN corners without a word.
-    scene = trimesh.load_scene(content, file_type=suffix[1:], process=False, skip_materials=True)
+    scene = trimesh.load_scene(io.BytesIO(content), file_type=suffix[1:], process=False, skip_materials=True)
     return scene.convert_units("meters") if suffix == ".dae" and scene.units else scene
+
+
+def has_faces(path: Path) -> bool:
+    """False for a PLY file of points alone."""
+    return path.suffix.lower() != ".ply" or _ply_counts(read_bytes(path, MOST_MESH_BYTES)).get(b"face", 0) > 0
+
+
+def _ply_counts(content: bytes) -> dict[bytes, int]:
+    header = content[: content.find(b"end_header")]
+    return {name: int(count) for name, count in re.findall(rb"^element +(\w+) +(\d+)", header, re.MULTILINE)}
+
+
+def _check_complete(content: bytes, suffix: str) -> None:
+    """Of a text file that was cut short, trimesh returns the part that is there."""
+    if suffix == ".ply" and b"format ascii" in content[:100]:
+        rows = content[content.find(b"end_header") :].rstrip().count(b"\n")
+        if rows < sum(_ply_counts(content).values()):
+            raise SkillplanError("It holds fewer rows than its header promises; it may be cut short.")
 
 
 def checked_scale(scale: ArrayLike) -> Floats:

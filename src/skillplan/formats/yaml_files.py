@@ -1,14 +1,16 @@
-"""YAML, read within limits. Apart from `documents` so that a run with no YAML file does not import it."""
+"""YAML, read within limits."""
 
 import re
+from pathlib import Path
 from typing import Any
 
 import yaml
 
 from skillplan.errors import SkillplanError
-from skillplan.formats.documents import MEGABYTE, MOST_NESTING, read_bytes, reading, unique_keys
+from skillplan.formats.documents import MEGABYTE, MOST_NESTING, read_bytes, read_json, reading, unique_keys
 from skillplan.storage import PathLike
 
+DOCUMENT_SUFFIXES = (".json", ".yaml", ".yml")
 MOST_YAML_BYTES = 20 * MEGABYTE
 MOST_ALIASED_VALUES = 1_000_000
 
@@ -35,6 +37,10 @@ def read_yaml(path: PathLike) -> Any:
     if len(documents) != 1:
         raise SkillplanError(f"{path} must hold one YAML document, not {len(documents)}.")
     return documents[0]
+
+
+def read_json_or_yaml(path: PathLike) -> Any:
+    return read_json(path) if Path(path).suffix.lower() == ".json" else read_yaml(path)
 
 
 def dump_yaml(document: Any) -> str:

@@ -5,10 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from skillplan.formats.documents import reading
+from skillplan.formats.robots.limits import with_limits
 from skillplan.formats.robots.packages import PackageFinder, Packages
 from skillplan.formats.robots.srdf import collision_rules
 from skillplan.formats.robots.urdf import describe
-from skillplan.formats.robots.xacro import read_expanded
+from skillplan.formats.robots.xacro import Expander
 from skillplan.robot.description import Description
 from skillplan.storage import PathLike
 
@@ -26,15 +27,15 @@ def read_description(
     `limits` is a MoveIt joint_limits.yaml, which overrides the URDF. `packages` helps to find `package://` paths:
     a mapping from name to folder, or folders to look in.
     """
+    expander = Expander(xacro_args or {})
     with reading(urdf):
-        finder = PackageFinder(Path(urdf), packages)
-        description = describe(read_expanded(Path(urdf), finder, xacro_args), finder)
+        finder = PackageFinder(Path(urdf).resolve().parent, packages)
+        description = describe(expander.read(Path(urdf), finder), finder)
     if srdf is not None:
         with reading(srdf):
-            root = read_expanded(Path(srdf), PackageFinder(Path(srdf), packages), xacro_args)
+            root = expander.read(Path(srdf), PackageFinder(Path(srdf).resolve().parent, packages))
             description = replace(description, rules=collision_rules(root, description.links))
+    expander.check_arguments_were_used()
     if limits is not None:
-        from skillplan.formats.robots.limits import with_limits  # imports YAML
-
         description = replace(description, joints=with_limits(description.joints, limits))
     return description

@@ -13,20 +13,20 @@ Packages = Mapping[str, PathLike] | Sequence[PathLike] | PathLike | None
 
 
 class PackageFinder:
-    """Looks where the user said, then around the robot's file, then along ROS's own search paths."""
+    """Looks where the user said, then in and above `folder`, then along ROS's own search paths."""
 
-    def __init__(self, robot_file: Path, packages: Packages = None) -> None:
-        self.folder = robot_file.resolve().parent
+    def __init__(self, folder: Path, packages: Packages = None) -> None:
+        self.folder = folder.resolve()
         self._found: dict[str, Path] = {}
         self._roots: list[Path] = []
         if isinstance(packages, Mapping):
-            self._found = {name: Path(folder).resolve() for name, folder in packages.items()}
+            self._found = {name: Path(place).resolve() for name, place in packages.items()}
         elif packages is not None:
             folders = [packages] if isinstance(packages, str | os.PathLike) else packages
             self._roots = [Path(folder).resolve() for folder in folders]
-        for folder in (*self._found.values(), *self._roots):
-            if not folder.is_dir():
-                raise SkillplanError(f"The package folder {folder} does not exist.")
+        for place in (*self._found.values(), *self._roots):
+            if not place.is_dir():
+                raise SkillplanError(f"The package folder {place} does not exist.")
 
     def package(self, name: str) -> Path:
         if name not in self._found:

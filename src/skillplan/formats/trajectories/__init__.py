@@ -1,1 +1,48 @@
-"""Trajectory files."""
+"""Trajectory files. A path's suffix names the format, and all that is written can be read back."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from skillplan.errors import SkillplanError, listing
+from skillplan.formats.documents import reading
+from skillplan.formats.trajectories import bag, csv, joint_trajectory, parquet
+from skillplan.formats.trajectories.parquet import load_batch, save_batch
+from skillplan.storage import PathLike
+from skillplan.trajectory import DEFAULT_RATE, Trajectory
+
+__all__ = ["check_suffix", "load_batch", "load_trajectory", "save_batch", "save_trajectory"]
+
+
+class _Format(NamedTuple):
+    write: Callable[[Trajectory, Path, float], None]
+    read: Callable[[Path, Sequence[str] | None], Trajectory]
+
+
+_FORMATS = {
+    ".csv": _Format(csv.write, csv.read),
+    **dict.fromkeys((".yaml", ".yml"), _Format(joint_trajectory.write, joint_trajectory.read)),
+    **dict.fromkeys((".mcap", ".db3", ""), _Format(bag.write, bag.read)),
+    ".parquet": _Format(parquet.write, parquet.read),
+}
+
+
+def save_trajectory(trajectory: Trajectory, path: PathLike, rate: float = DEFAULT_RATE) -> None:
+    """Write samples at `rate` Hz, whole or not at all."""
+    _FORMATS[check_suffix(path)].write(trajectory, Path(path), rate)
+
+
+def load_trajectory(path: PathLike, joint_names: Sequence[str] | None = None) -> Trajectory:
+    """Read a trajectory. Given `joint_names`, it has those joints in that order, and any others become channels."""
+    with reading(path):
+        return _FORMATS["" if Path(path).is_dir() else check_suffix(path)].read(Path(path), joint_names)
+
+
+def check_suffix(path: PathLike) -> str:
+    suffix = Path(path).suffix.lower()
+    if suffix not in _FORMATS:
+        raise SkillplanError(
+            f"{path} names no trajectory format: use {listing(filter(None, _FORMATS))},"
+            " or no suffix for the folder of a ROS 2 bag."
+        )
+    return suffix

@@ -1,0 +1,65 @@
+"""Trajectories as CSV."""
+
+from __future__ import annotations
+
+import csv
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from skillplan.errors import SkillplanError
+from skillplan.formats.trajectories.columns import DERIVATIVES, TIME, distinct, from_columns, to_columns
+from skillplan.formats.units import unit_named
+from skillplan.geometry.arrays import Floats
+from skillplan.storage import atomic_write
+from skillplan.trajectory import Trajectory
+
+if TYPE_CHECKING:
+    from skillplan.formats.tables import Column
+
+_FORMULA_STARTS = ("=", "+", "-", "@")
+_TIME_NAMES = (TIME, "time", "time_from_start")
+_ROWS_AT_ONCE = 10_000
+
+
+def write(trajectory: Trajectory, path: Path, rate: float) -> None:
+    """Every digit is kept, so differences of the rows give true velocities and accelerations."""
+    columns = to_columns(trajectory, rate)
+    rows = np.column_stack(list(columns.values()))
+    with atomic_write(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        # The apostrophe stops a spreadsheet from running a name as a formula.
+        writer.writerow("'" + name if name.lstrip().startswith(_FORMULA_STARTS) else name for name in columns)
+        for first in range(0, len(rows), _ROWS_AT_ONCE):
+            writer.writerows(rows[first : first + _ROWS_AT_ONCE].tolist())
+
+
+def read(path: Path, joint_names: Sequence[str] | None) -> Trajectory:
+    from skillplan.formats.tables import read_table  # writing should not wait for it
+
+    table = read_table(path)
+    headed = [column for column in table.columns if column.heading]
+    if not headed:
+        raise SkillplanError("It needs a header: t, then the names of the joints.")
+    headings = {column.heading for column in headed}
+    joints = set(joint_names or (heading for heading in headings if heading + DERIVATIVES[1] in headings))
+    columns = distinct([_in_si_units(column, joints) for column in headed])
+    for name, values in columns.items():
+        if not np.isfinite(values).all():
+            raise SkillplanError(f"Line {table.lines[np.argmin(np.isfinite(values))]} has no number for {name}.")
+    return from_columns(columns, joint_names)
+
+
+def _in_si_units(column: Column, joints: Collection[str]) -> tuple[str, Floats]:
+    name, scale = column.heading, 1.0
+    unit = unit_named(column.unit.partition("/")[0])
+    # A joint may well be called wrist_deg, and then that is no unit.
+    if unit and name not in joints:
+        name, scale = column.name, unit.scale
+    name = name.removeprefix("'")
+    spellings = {joint.casefold() + ending: joint + ending for joint in joints for ending in DERIVATIVES}
+    if name not in joints:
+        name = TIME if name.casefold() in _TIME_NAMES else spellings.get(name.casefold(), name)
+    return name, column.numbers() * scale
