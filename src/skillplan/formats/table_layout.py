@@ -9,9 +9,10 @@ from pathlib import Path
 import charset_normalizer
 
 from skillplan.errors import SkillplanError
-from skillplan.formats.units import unit_named
+from skillplan.formats.documents import MEGABYTE, read_bytes
+from skillplan.formats.units import unit_named, with_unit
 
-MOST_BYTES = 400_000_000
+MOST_BYTES = 300 * MEGABYTE
 MOST_COLUMNS = 10_000
 LONGEST_HEADING = 300
 COMMENT_MARKS = ("#", "%", "//")
@@ -19,13 +20,14 @@ COMMENT_MARKS = ("#", "%", "//")
 _SEPARATORS = (",", ";", "\t", "|", " ")  # a space stands for any run of white space
 _SAMPLE_LINES = 400
 _SAMPLE_CHARACTERS = 1_000_000
-_NUMBER = re.compile(r"[-+−]?(?:(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d+)?(?<!,)|nan|inf)", re.IGNORECASE)
+_NUMBER = re.compile(
+    r"[-+−]?(?:(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d+)?(?<!,)|\d{1,3}(?:[.,'’\xa0\u202f]\d{3})+[.,]\d+|nan|inf)",
+    re.IGNORECASE,
+)
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_MATRIX_INDEX = re.compile(r"\[(\d+)[,;](\d+)\]")
 _BRACKETED_UNIT = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
 _SPACED_UNIT = re.compile(r"(?<=\S) (?=[(\[])")
-
-
-class NoTableError(SkillplanError):
-    """The file holds no rows of numbers."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Layout:
     """A text table whose rows are not yet parsed."""
 
     path: Path
-    text: str  # every line ends in a line feed
+    text: str  # with line feeds for line ends
     separator: str
     decimal_comma: bool
     headings: tuple[str, ...]  # empty when there is no header
@@ -42,23 +44,30 @@ class Layout:
 
 
 def read_layout(path: Path) -> Layout:
-    text = _read_text(path)
-    lines = text[:_SAMPLE_CHARACTERS].split("\n", _SAMPLE_LINES)[:_SAMPLE_LINES]
-    numbered = [(index, line) for index, line in enumerate(lines) if line.strip(' \t,;|"')]
-    uncommented = [line for _, line in numbered if not line.startswith(COMMENT_MARKS)]
-    separator = max(_SEPARATORS, key=lambda candidate: _fitness(uncommented[-40:], candidate))
+    text = _decoded(read_bytes(path, MOST_BYTES))
+    if not text:
+        raise SkillplanError(f"{path} is not a text file; save a spreadsheet as CSV.")
+    numbered = _sample(text)
+    separator = max(_SEPARATORS, key=lambda candidate: _fitness(numbered, candidate))
     rows = {index: split_cells(line, separator) for index, line in numbered}
     data = [index for index, line in numbered if not line.startswith(COMMENT_MARKS) and _is_data(rows[index])]
     if not data:
-        raise NoTableError(f"{path} holds no rows of numbers.")
+        raise SkillplanError(f"{path} holds no rows of numbers.")
     first = _first_steady_row(data, list(rows))
     headings, header_end = _find_header([(i, line) for i, line in numbered if i < first], separator, rows[first])
     width = len(headings) or max(len(_trimmed(rows[index])) for index in data[:10])
     if width > MOST_COLUMNS:
         raise SkillplanError(f"{path} has {width:,} columns, and the limit is {MOST_COLUMNS:,}.")
-    marks = "".join(cell for index in data if index >= first for cell in rows[index] if _NUMBER.fullmatch(cell))
-    decimal_comma = marks.count(",") > marks.count(".")
+    decimal_comma = _has_decimal_commas([cell for index in data if index >= first for cell in rows[index]])
     return Layout(path, text, separator, decimal_comma, headings, width, header_end if headings else data[0])
+
+
+def is_mostly_numbers(path: Path) -> bool:
+    """Tells a table from notes, by how the file begins."""
+    with path.open("rb") as file:
+        sample = _sample(_decoded(file.read(_SAMPLE_CHARACTERS)))
+    numbers, minus_cells = max(_fitness(sample, separator) for separator in _SEPARATORS)
+    return 2 * numbers > -minus_cells
 
 
 def split_rows(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
@@ -76,21 +85,12 @@ def split_cells(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in next(split_rows([line], separator))]
 
 
-def _read_text(path: Path) -> str:
-    try:
-        if path.exists() and not path.is_file():
-            raise SkillplanError(f"Cannot read {path}: it is not a regular file.")
-        if (size := path.stat().st_size) > MOST_BYTES:
-            raise SkillplanError(f"{path} has {size // 10**6:,} MB, and the limit is {MOST_BYTES // 10**6} MB.")
-        decoded = charset_normalizer.from_bytes(
-            path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10.0
-        ).best()
-    except OSError as error:
-        raise SkillplanError(f"Cannot read {path}: {error.strerror or error}.") from error
-    text = str(decoded or "")
-    if decoded is None or "\0" in text[:1000]:
-        raise NoTableError(f"{path} is not a text file; save a spreadsheet as CSV.")
-    del decoded  # it holds the bytes
+def _decoded(content: bytes) -> str:
+    """The text, with line feeds for line ends; "" for a binary file."""
+    encodings = ["utf_8", "utf_16", "cp1252"]
+    text = str(charset_normalizer.from_bytes(content, cp_isolation=encodings, threshold=10.0).best() or "")
+    if "\0" in text[:1000]:
+        return ""
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
@@ -98,10 +98,25 @@ def _count_numbers(cells: list[str]) -> int:
     return sum(_NUMBER.fullmatch(cell) is not None for cell in cells)
 
 
-def _fitness(lines: list[str], separator: str) -> tuple[int, int]:
-    """The right separator leaves the most numbers and, among equals, the fewest other cells."""
+def _sample(text: str) -> list[tuple[int, str]]:
+    """The first lines that are not blank, with their indices."""
+    lines = text[:_SAMPLE_CHARACTERS].split("\n", _SAMPLE_LINES)[:_SAMPLE_LINES]
+    return [(index, line) for index, line in enumerate(lines) if line.strip(' \t,;|"')]
+
+
+def _fitness(sample: list[tuple[int, str]], separator: str) -> tuple[int, int]:
+    """The count of numbers, and minus that of all cells: the right separator has the greatest pair."""
+    lines = [line for _, line in sample if not line.startswith(COMMENT_MARKS)][-40:]
     cells = [cell for line in lines for cell in split_cells(line[:5000], separator) if cell]
     return _count_numbers(cells), -len(cells)
+
+
+def _has_decimal_commas(cells: list[str]) -> bool:
+    numbers = [cell for cell in cells if _NUMBER.fullmatch(cell)]
+    with_comma = [cell for cell in numbers if cell.rfind(",") > cell.rfind(".")]
+    if all(map(_THOUSANDS.fullmatch, with_comma)) and any(len(cell) == 3 and cell.isdigit() for cell in numbers):
+        return False  # 999 beside 1,000: the comma is in doubt, and its cells will be refused
+    return len(with_comma) > sum(cell.rfind(".") > cell.rfind(",") for cell in numbers)
 
 
 def _is_data(cells: list[str]) -> bool:
@@ -131,14 +146,15 @@ def _find_header(above: list[tuple[int, str]], separator: str, first_row: list[s
     line, headings = max(fitting, key=lambda found: (found[0] not in commented, found[0]))
     for index, units in candidates:
         if index == line + 1 and _are_units(units):
-            units = [unit.strip("()[]") for unit in units] + [""] * len(headings)
-            return tuple(f"{name} [{unit}]" if unit else name for name, unit in zip(headings, units)), index + 1
+            units = [unit.strip("()[]-") for unit in units] + [""] * len(headings)
+            return tuple(map(with_unit, headings, units)), index + 1
     return tuple(headings), line + 1
 
 
 def _as_headings(line: str, separator: str) -> list[str]:
     """The cells of a line that could be a header, else none."""
     line = line.lstrip(" ").removeprefix("#").lstrip(" ")
+    line = _MATRIX_INDEX.sub(r"[\1:\2]", line)  # PlotJuggler does not quote covariance[4,4]
     if separator == " " and not line.startswith(("(", "[")):
         line = _SPACED_UNIT.sub("", line)
     cells = _trimmed(split_cells(line, separator))
@@ -148,7 +164,7 @@ def _as_headings(line: str, separator: str) -> list[str]:
 
 def _are_units(cells: list[str]) -> bool:
     filled = [cell for cell in cells if cell not in ("", "-")]
-    return 2 * sum(bool(unit_named(cell) or _BRACKETED_UNIT.fullmatch(cell)) for cell in filled) > len(filled)
+    return 2 * sum(bool(unit_named(cell) or _BRACKETED_UNIT.fullmatch(cell)) for cell in filled) >= len(filled)
 
 
 def _trimmed(cells: list[str]) -> list[str]:

@@ -1,6 +1,7 @@
 """The one reader of delimited text: any common separator or decimal mark, title rows, comments and units."""
 
 import math
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ from skillplan.storage import PathLike
 
 MOST_ROWS = 5_000_000
 MOST_CELLS = 50_000_000
+LONGEST_LINE = 1_000_000
 
 Words = NDArray[np.object_]
 _Cells = tuple[Floats, Words | None]
@@ -26,6 +28,8 @@ _Cells = tuple[Floats, Words | None]
 _BLOCK_CHARACTERS = 250_000
 _MISSING = frozenset(["", "-", "--", "na", "n/a", "#n/a", "null", "none"])
 _SWITCHES = {"true": 1.0, "false": 0.0}
+# Grouped digits are taken only where a decimal mark, or the kind of separator, leaves no doubt.
+_GROUPED = re.compile(r"[-+]?\d{1,3}(?:(?:,\d{3})+\.\d+|(?:['’\xa0\u202f]\d{3})+(?:\.\d+)?)")
 _SWAP_MARKS = str.maketrans(",.", ".,")
 
 
@@ -110,6 +114,8 @@ def _blocks(layout: Layout) -> Iterator[tuple[Ints, list[str], bool]]:
     padding = ' \t"' + _separator(layout)
     while start < len(text):
         end = text.find("\n", start + _BLOCK_CHARACTERS) + 1 or len(text)
+        if end - start > _BLOCK_CHARACTERS + LONGEST_LINE:
+            raise SkillplanError(f"{layout.path} has a line past the limit of {LONGEST_LINE:,} characters.")
         # Swapping the marks, unlike replacing one, makes an error of the ambiguous 1.234 among decimal commas.
         rows = (text[start:end].translate(_SWAP_MARKS) if layout.decimal_comma else text[start:end]).split("\n")
         kept = [at for at, row in enumerate(rows) if row.lstrip(padding) and not row.startswith(COMMENT_MARKS)]
@@ -165,8 +171,9 @@ def _parse_cell(cell: str, layout: Layout) -> tuple[float, str]:
     cell = cell.strip()
     if cell.lower() in _MISSING or cell.lower() in _SWITCHES:
         return _SWITCHES.get(cell.lower(), math.nan), ""
+    number = cell.replace("−", "-").replace("_", "?")
     try:
-        return float(cell.replace("−", "-").replace("_", "?")), ""
+        return float(re.sub(r"[^-\d.]", "", number) if _GROUPED.fullmatch(number) else number), ""
     except ValueError:
         return math.nan, sys.intern(cell.translate(_SWAP_MARKS) if layout.decimal_comma else cell)
 
@@ -181,6 +188,6 @@ def _join(layout: Layout, at: int, blocks: list[list[_Cells]], lines: Ints) -> C
     words = np.concatenate([np.full(len(part), "", object) if text is None else text for part, text in parts])
     row = int(np.argmax(words != ""))
     fault = f"{layout.path}, line {lines[row]}: {words[row][:40]!r} in column {heading or at + 1} is not a number"
-    if words[row].strip("+-0123456789., '\xa0") == "":
+    if words[row].lstrip("+-").strip("0123456789., ") == "":
         fault += f" with a decimal {'comma' if layout.decimal_comma else 'point'} and no thousands separator"
     return Column(heading, values, words, fault + ".")

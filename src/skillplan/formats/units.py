@@ -46,3 +46,8 @@ def split_unit(label: str) -> tuple[str, str]:
     if match and unit_named(match[2]) and (match[2].lower() not in _ALSO_NAMES or _AXIS_OR_TIME.fullmatch(match[1])):
         return match[1], match[2]
     return label, ""
+
+
+def with_unit(label: str, unit: str) -> str:
+    """A heading that states `unit`, unless it states one already."""
+    return f"{label} [{unit}]" if unit and label.strip("_") and not split_unit(label)[1] else label

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,13 +16,13 @@ from skillplan.formats.recordings.joints import Sources, choose_joints, joint_gr
 from skillplan.formats.recordings.options import ObjectSource, Options
 from skillplan.formats.recordings.poses import Track, pose_groups, read_track, used_signals
 from skillplan.formats.recordings.recording import Recording
-from skillplan.geometry.pose import NO_TURN, Pose
+from skillplan.geometry.pose import IDENTITY, NO_TURN, Pose
 from skillplan.skill.demonstration import Demonstration
 
 if TYPE_CHECKING:
     from skillplan.robot.robot import Robot
 
-_TOOL_WORDS = frozenset("tool tool0 tcp ee eef end effector endeffector flange hand gripper actual pose".split())
+_TOOL_WORDS = frozenset(naming.words("tool tool0 tcp ee eef end effector endeffector flange hand gripper actual pose"))
 _OBJECT_SAMPLES = 5
 
 
@@ -32,7 +33,8 @@ class Assembly:
         self._recording, self._robot, self._options = recording, robot, options
         self._groups = pose_groups(recording)
         self._tree = FrameTree(recording.links)
-        self._root = robot and _root_link(robot)
+        self._fixed = _fixed_links(robot) if robot else {}
+        self._root = next(iter(self._fixed), "")
         self._objects: Mapping[str, ObjectSource] = (
             {name: name for name in self._groups if _is_object(name)} if options.objects is None else options.objects
         )
@@ -43,21 +45,26 @@ class Assembly:
     def demonstration(self, index: int) -> Demonstration:
         """`index` picks this demonstration's pose from an object's list of poses."""
         track = self._tool()
+        sources = choose_channels(self._recording, self._options.channels, self._used)
         objects = {name: self._object_pose(name, source, index) for name, source in self._objects.items()}
-        in_poses = {name for group in self._groups.values() for name in group.values()}
-        sources = choose_channels(self._recording, self._options.channels, self._used | in_poses)
         signals = self._recording.signals
         channels = {key: channel_values(name, signals[name], track.times) for key, name in sources.items()}
         self._note_unused(self._used | set(sources.values()))
-        return Demonstration(
-            track.times,
-            track.positions,
-            track.orientations,
-            channels=channels,
-            objects=objects,
-            name=self._recording.name,
-            repairs=self._notes,
-        )
+        try:
+            return Demonstration(
+                track.times,
+                track.positions,
+                track.orientations,
+                channels=channels,
+                objects=objects,
+                name=self._recording.name,
+                repairs=self._notes,
+            )
+        except SkillplanError as error:
+            if "look like" not in str(error):
+                raise
+            # A demonstration suspects a unit, but knows nothing of the option that converts it.
+            raise SkillplanError(f"{str(error).rstrip('.')}, or state their unit with the `units` option.") from error
 
     def _tool(self) -> Track:
         robot, options = self._robot, self._options
@@ -66,9 +73,7 @@ class Assembly:
         groups = joint_groups(self._recording, robot) if robot else {}
         joints = choose_joints(groups, robot, options.topic) if robot else {}
         if robot and len(joints) == len(robot.joint_names):
-            self._used.update(joints.values())
-            self.world = self.world or self._root or ""
-            return tool_track(self._recording, joints, robot, options)
+            return self._from_joints(joints, robot)
         if options.topic is not None:
             if (found := naming.find(options.topic, self._groups)) is not None:
                 return self._from_group(found)
@@ -78,14 +83,14 @@ class Assembly:
                 raise SkillplanError(f"The topic {options.topic!r} holds no poses{hint}; the choices are: {choices}.")
         elif robot and robot.tool in self._tree.names:
             return self._from_frame(robot.tool)
-        elif track := self._only_motion():
+        elif not joints and (track := self._only_motion()):
             return track
         raise SkillplanError(self._why_no_motion(joints))
 
     def _only_motion(self) -> Track | None:
         taken = {naming.words(source) for source in self._objects.values() if isinstance(source, str)}
         groups = [name for name in self._groups if naming.words(name) not in taken]
-        groups = [name for name in groups if _TOOL_WORDS.issuperset(naming.words(name))] or groups
+        groups = [name for name in groups if "/" not in name and set(naming.words(name)) <= _TOOL_WORDS] or groups
         tips = [name for name in self._tree.moving_tips() if naming.words(name) not in taken]
         if groups and tips:
             raise SkillplanError(
@@ -110,6 +115,14 @@ class Assembly:
         missing = listing(name for name in self._robot.joint_names if name not in joints)
         return f"The robot's joints {missing} are not among {held}; the `columns` option renames them."
 
+    def _from_joints(self, joints: Sources, robot: Robot) -> Track:
+        self.world = self.world or self._root
+        self._used.update(joints.values())
+        track = tool_track(self._recording, joints, robot, self._options)
+        if self.world not in self._fixed and self._tree.connects(self._root, self.world):
+            return self._in_world(replace(placed(track, robot.base.inverse()), frame=self._root))
+        return track
+
     def _from_group(self, name: str) -> Track:
         self._used.update(used_signals(self._groups[name]))
         return self._in_world(read_track(self._recording, self._groups[name], self._options.scales))
@@ -119,14 +132,15 @@ class Assembly:
         return self._in_world(self._tree.track(frame, self.world))
 
     def _settle_world(self, frame: str, otherwise: str) -> None:
-        self.world = self.world or (self._root if self._root and self._tree.connects(self._root, frame) else otherwise)
+        self.world = self.world or (self._root if self._tree.connects(self._root, frame) else otherwise)
 
     def _in_world(self, track: Track) -> Track:
         if not track.frame:
             return track
         self._settle_world(track.frame, track.frame)
-        track = self._tree.express(track, self.world)
-        return placed(track, self._robot.base) if self._robot and self.world == self._root else track
+        if not (track.frame in self._fixed and self.world in self._fixed):
+            track = self._tree.express(track, self.world)
+        return placed(track, self._fixed.get(track.frame, IDENTITY))
 
     def _object_pose(self, name: str, source: ObjectSource, index: int) -> Pose:
         if not isinstance(source, str):
@@ -142,16 +156,21 @@ class Assembly:
         """A misspelt heading must not vanish silently. Topics are many, and left out without remark."""
         unused = [
             name
-            for name, signal in self._recording.signals.items()
-            if not (name in used or "/" in name or signal.fault or naming.is_derived(name) or naming.is_commanded(name))
+            for name in self._recording.signals
+            if not (name in used or "/" in name or naming.is_derived(name) or naming.is_commanded(name))
         ]
         if unused:
             self._notes.append(f"left out {listing(unused)}; the `channels` and `objects` options keep columns")
 
 
-def _root_link(robot: Robot) -> str:
-    children = {joint.child for joint in robot.description.joints}
-    return next(link for link in robot.description.links if link not in children)
+def _fixed_links(robot: Robot) -> dict[str, Pose]:
+    """The world pose of the root link, first, and of those bolted to it."""
+    joints = robot.description.joints
+    children = {joint.child for joint in joints}
+    poses = {link: robot.base for link in robot.description.links if link not in children}
+    while bolted := [j for j in joints if j.kind == "fixed" and j.parent in poses and j.child not in poses]:
+        poses |= {joint.child: poses[joint.parent] @ joint.origin for joint in bolted}
+    return poses
 
 
 def _is_object(group: str) -> bool:

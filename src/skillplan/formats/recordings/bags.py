@@ -3,6 +3,7 @@
 from array import array
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -56,32 +57,42 @@ def _read_streams(path: Path) -> dict[_Stream, Floats]:
     highlevel, typesys = import_extra("rosbags.highlevel", "bags"), import_extra("rosbags.typesys", "bags")
     rows: dict[_Stream, array[float]] = defaultdict(lambda: array("d"))
     cells = 0
-    try:
-        with highlevel.AnyReader([path], default_typestore=typesys.get_typestore(typesys.Stores.LATEST)) as reader:
-            for connection, arrival, raw in reader.messages(_useful(reader.connections)):
-                message = reader.deserialize(raw, connection.msgtype)
-                for stream, stamp, values in _samples(connection.topic, connection.msgtype, message):
-                    rows[stream].extend((arrival * 1e-9, stamp, *values))
-                    cells += 2 + len(values)
-                if cells > MOST_CELLS:
-                    raise SkillplanError(f"It holds more than the limit of {MOST_CELLS:,} values.")
-    except SkillplanError:
-        raise
-    except Exception as error:  # a damaged bag surfaces as an error of rosbags, SQLite, a decompressor or a decoder
-        cause = " ".join(str(error).split()).rstrip(".")[:200] or type(error).__name__
-        raise SkillplanError(f"It cannot be read as a bag: {cause}.") from error
+    with highlevel.AnyReader([path], default_typestore=typesys.get_typestore(typesys.Stores.LATEST)) as reader:
+        for connection, arrival, raw in reader.messages(_useful(reader)):
+            message = reader.deserialize(raw, connection.msgtype)
+            for stream, stamp, values in _samples(connection.topic, connection.msgtype, message):
+                rows[stream].extend((arrival * 1e-9, stamp, *values))
+                cells += 2 + len(values)
+            _check_cells(cells)
     return {stream: np.frombuffer(own).reshape(-1, 2 + len(stream[2])) for stream, own in rows.items()}
 
 
-def _useful(connections: Sequence[Any]) -> list[Any]:
-    """Images and the like are never decoded."""
+def _useful(reader: Any) -> list[Any]:
+    """The connections to read. Images and the like are never decoded."""
+    connections = reader.connections
     useful = [connection for connection in connections if connection.msgtype in _TYPES]
     if not useful:
         topics = listing(f"{connection.topic} ({connection.msgtype})" for connection in connections)
         raise SkillplanError(f"No topic holds joint states, poses or tf; the topics are: {topics}.")
     if (count := sum(connection.msgcount for connection in useful)) > MOST_MESSAGES:
         raise SkillplanError(f"It holds {count:,} messages of motion, and the limit is {MOST_MESSAGES:,}.")
+    _check_joint_values(reader, useful)
     return useful
+
+
+def _check_joint_values(reader: Any, connections: Sequence[Any]) -> None:
+    """Tell from each topic's first message that it has too many values, rather than after minutes of reading."""
+    cells = 0
+    for connection in connections:
+        if connection.msgtype == _JOINTS:
+            for _, _, raw in islice(reader.messages([connection]), 1):
+                cells += connection.msgcount * len(reader.deserialize(raw, _JOINTS).name)
+    _check_cells(cells)
+
+
+def _check_cells(cells: int) -> None:
+    if cells > MOST_CELLS:
+        raise SkillplanError(f"It holds more than the limit of {MOST_CELLS:,} values.")
 
 
 def _samples(topic: str, kind: str, message: Any) -> Iterator[tuple[_Stream, float, Sequence[float]]]:

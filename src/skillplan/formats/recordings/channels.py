@@ -13,28 +13,33 @@ from skillplan.geometry.arrays import Floats
 _LONGEST_RAMP_SECONDS = 0.5
 
 
-def choose_channels(recording: Recording, wanted: tuple[str, ...] | None, taken: Collection[str]) -> dict[str, str]:
-    """The name of the signal behind each channel: those `wanted`, or else any gripper that is not `taken`."""
+def choose_channels(recording: Recording, wanted: tuple[str, ...] | None, arm: Collection[str]) -> dict[str, str]:
+    """The name of the signal behind each channel: those `wanted`, or else any gripper beside the `arm` signals."""
     holders: dict[str, list[str]] = {}
     for name in recording.signals:
         holders.setdefault(naming.scalar_name(name)[1], []).append(name)
     if wanted is not None:
-        return dict(_find(name, recording, holders) for name in wanted)
-    chosen = {}
-    for plain, names in holders.items():
-        usable = [name for name in names if name not in taken and _has_numbers(recording.signals[name])]
-        if usable and naming.is_gripper(plain):
-            # Of topics that repeat a joint, take the measured one, and then the busiest.
-            chosen[plain] = min(usable, key=lambda n: (naming.is_commanded(n), -len(recording.signals[n].times)))
+        names = {_find(name, recording, holders) for name in wanted}
+        plains = {name: naming.scalar_name(name)[1] for name in recording.signals if name in names}
+        shared = len(set(plains.values())) < len(plains)
+        return {name.strip("/") if shared else plain: name for name, plain in plains.items()}
+    chosen, near = {}, {word for name in arm for word in naming.words(name)}
+    for plain, held in holders.items():
+        grippers = [
+            name for name in held if name not in arm and naming.is_gripper(name) and not naming.pose_field(name)
+        ]
+        if usable := [name for name in grippers if np.isfinite(recording.signals[name].values).any()]:
+            # Of topics that repeat a joint, take the measured one whose name is most like the arm's.
+            chosen[plain] = min(
+                usable, key=lambda name: (naming.is_commanded(name), -len(near.intersection(naming.words(name))))
+            )
     measured = {plain: name for plain, name in chosen.items() if not naming.is_commanded(name)}
     return measured or chosen
 
 
 def channel_values(name: str, signal: Signal, times: Floats) -> Floats:
     """A channel at the arm's `times`: in SI units if the file states its unit, and otherwise as recorded."""
-    if signal.fault:
-        raise SkillplanError(signal.fault)
-    scale = unit.scale if (unit := unit_named(signal.unit)) else 1.0
+    scale = unit.scale if (unit := unit_named(signal.usable().unit)) else 1.0
     if signal.times is times:
         return signal.values * scale
     known = signal.ordered()
@@ -45,14 +50,9 @@ def channel_values(name: str, signal: Signal, times: Floats) -> Floats:
     return np.where(held, known.values[before], np.interp(times, known.times, known.values)) * scale
 
 
-def _has_numbers(signal: Signal) -> bool:
-    return bool(np.isfinite(signal.values).any())
-
-
-def _find(wanted: str, recording: Recording, holders: dict[str, list[str]]) -> tuple[str, str]:
-    if plain := naming.find(wanted, holders):
-        exact = [name for name in holders[plain] if name == wanted]
-        return plain, naming.only(exact or holders[plain], f"signals called {plain}", "channels")
+def _find(wanted: str, recording: Recording, holders: dict[str, list[str]]) -> str:
     if name := naming.find(wanted, recording.signals):
-        return naming.scalar_name(name)[1], name
+        return name
+    if plain := naming.find(wanted.strip("/"), holders):
+        return naming.only(holders[plain], f"signals called {plain}", "channels")
     raise SkillplanError(f"There is no channel {wanted!r}; the signals are: {listing(recording.signals)}.")

@@ -1,8 +1,10 @@
 """From columns of any table to recordings: finds the clock, and splits the takes."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import pairwise
 
 import numpy as np
 
@@ -11,30 +13,30 @@ from skillplan.formats.recordings import naming
 from skillplan.formats.recordings.options import Options
 from skillplan.formats.recordings.recording import Recording, Signal
 from skillplan.formats.tables import Column
+from skillplan.formats.units import with_unit
 from skillplan.geometry.arrays import Floats, Ints
 
 MOST_TAKES = 10_000
 
 # Best first, with punctuation removed.
-_CLOCKS = (
+_CLOCKS = naming.words(
     "headerstamp t time timestamp times timestamps stamp timefromstart elapsed elapsedtime timeelapsed reltime "
     "simtime rostime unixtime epoch seconds secs sec datetime"
-).split()
-_SPLIT_CLOCKS = [(f"{stem}sec{s}", f"{stem}{n}sec{s}") for stem in ("headerstamp", "stamp", "") for n, s in
-                 (("nano", ""), ("n", ""), ("n", "s"))]  # fmt: skip
-_TAKES = "demo demoid demoindex demonstration episode episodeid episodeindex trial trialid take".split()
+)
+_CLOCK_PART = re.compile(r"(?P<stem>|t|time|timestamp|stamp|headerstamp)(?P<nano>n|nano)?sec(?:ond)?s?")
+_TAKES = naming.words("demo demoid demoindex demonstration episode episodeid episodeindex trial trialid take")
 _SPARSE_SHARE = 0.3
 
 
 def split_recordings(name: str, format: str, columns: Sequence[Column], options: Options) -> list[Recording]:
     """One recording, or one for each value of a column such as `demo` or `episode`."""
-    columns = [replace(column, heading=renamed(column, options)) for column in columns]
+    columns = [_renamed(column, options.renames) for column in columns]
     columns = [column for column in columns if naming.words(column.heading)]
-    by_key = {"".join(naming.words(column.name)): column for column in reversed(columns)}
-    times = _clock(by_key, options)
+    by_key = {_key(column.name): column for column in reversed(columns)}
+    times = _split_clock(columns)
+    times = _clock(by_key, options) if times is None else times
     take = next((by_key[key] for key in _TAKES if key in by_key), None)
-    reserved = {*_CLOCKS, *_TAKES, *(key for pair in _SPLIT_CLOCKS for key in pair)}
-    columns = _distinct([column for column in columns if "".join(naming.words(column.name)) not in reserved])
+    columns = _distinct([column for column in columns if not _is_bookkeeping(column)])
     recordings = []
     for label, rows in _takes(take).items():
         own_times = times[rows]
@@ -44,23 +46,35 @@ def split_recordings(name: str, format: str, columns: Sequence[Column], options:
     return recordings
 
 
-def renamed(column: Column, options: Options) -> str:
-    """The column's heading after the user's renaming, which keeps the unit unless it gives another."""
-    if column.heading in options.renames:
-        new = replace(column, heading=options.renames[column.heading])
-    elif (old := naming.find(column.name, options.renames)) is not None:
-        new = replace(column, heading=options.renames[old])
-    else:
-        return column.heading
-    keeps_unit = column.unit and not new.unit and column.name != new.name and naming.words(new.name)
-    return f"{new.heading} [{column.unit}]" if keeps_unit else new.heading
+def _renamed(column: Column, renames: Mapping[str, str]) -> Column:
+    """Under the user's name for it. It keeps its unit, unless that name states another."""
+    old = column.heading if column.heading in renames else naming.find(column.name, renames)
+    return column if old is None else replace(column, heading=with_unit(renames[old], column.unit))
+
+
+def _split_clock(columns: Sequence[Column]) -> Floats | None:
+    """Seconds from a pair of columns such as `stamp.sec` and `stamp.nanosec`."""
+    parts = {
+        (match["stem"], bool(match["nano"])): column
+        for column in columns
+        if (match := _CLOCK_PART.fullmatch(_key(column.heading)))
+    }
+    for stem, nano in parts:
+        if nano and (stem, False) in parts:
+            return parts[stem, False].numbers() + parts[stem, True].numbers() * 1e-9
+    return None
+
+
+def _key(name: str) -> str:
+    return "".join(naming.words(name))
+
+
+def _is_bookkeeping(column: Column) -> bool:
+    return _key(column.name) in _CLOCKS + _TAKES or _CLOCK_PART.fullmatch(_key(column.heading)) is not None
 
 
 def _clock(by_key: dict[str, Column], options: Options) -> Floats:
     """Seconds, if the unit is stated. Otherwise the stamps as they are, whose unit the demonstration judges."""
-    for seconds, nanoseconds in _SPLIT_CLOCKS:
-        if seconds in by_key and nanoseconds in by_key:
-            return by_key[seconds].numbers() + by_key[nanoseconds].numbers() * 1e-9
     clock = next((by_key[key] for key in _CLOCKS if key in by_key), None)
     if clock is None and options.rate and by_key:
         return np.arange(len(next(iter(by_key.values())).values)) / options.rate
@@ -72,7 +86,7 @@ def _clock(by_key: dict[str, Column], options: Options) -> Floats:
     if clock.words is not None and not np.isfinite(clock.values).any():
         return _written_times(clock)
     stamps = Signal(clock.values, clock.numbers(), clock.unit)
-    return stamps.converted(clock.name, "time", options.scales.get("time"))
+    return stamps.in_si(clock.name, "time", options.scales.get("time")).values
 
 
 def _written_times(clock: Column) -> Floats:
@@ -84,7 +98,7 @@ def _written_times(clock: Column) -> Floats:
         try:
             moment = datetime.fromisoformat(f"1970-01-01T{word}" if word[2:3] == ":" else word)
         except ValueError:
-            raise SkillplanError(f"The time {word[:40]!r} is neither a number nor an ISO 8601 date and time.") from None
+            raise SkillplanError(f"The time {word[:40]!r} is neither a plain number nor an ISO 8601 date.") from None
         seconds[row] = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
     return seconds
 
@@ -121,7 +135,7 @@ def _check_one_take(times: Floats) -> None:
     restarts = np.flatnonzero(times[1:] < times[:-1]) + 1
     if not 0 < len(restarts) <= len(times) / 20:
         return
-    for before, after in zip(np.split(times, restarts), np.split(times, restarts)[1:]):
+    for before, after in pairwise(np.split(times, restarts)):
         overlap = min(before[-1], after[-1]) - max(before[0], after[0])
         if min(len(before), len(after)) >= 10 and overlap > 0.5 * min(np.ptp(before), np.ptp(after)) > 0:
             raise SkillplanError(
@@ -134,6 +148,8 @@ def _signal(column: Column, rows: Ints | slice, times: Floats) -> Signal:
     """In a column that is largely blank, or named after a topic, a blank means no sample rather than a lost one."""
     values = column.values[rows]
     blank = np.isnan(values)
-    if blank.any() and not blank.all() and (column.name.startswith("/") or blank.mean() > _SPARSE_SHARE):
+    if blank.all():
+        return Signal(times, values, column.unit, fault=column.fault or f"The column {column.name} has no values.")
+    if blank.any() and (column.name.startswith("/") or blank.mean() > _SPARSE_SHARE):
         times, values = times[~blank], values[~blank]
     return Signal(times, values, column.unit, fault=column.fault)

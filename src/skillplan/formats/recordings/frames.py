@@ -11,7 +11,7 @@ import numpy as np
 from skillplan.errors import SkillplanError, listing
 from skillplan.formats.recordings.poses import Track
 from skillplan.formats.recordings.recording import Link, check_overlap
-from skillplan.geometry.arrays import Floats
+from skillplan.geometry.arrays import Bools, Floats
 from skillplan.geometry.pose import Pose
 
 if TYPE_CHECKING:
@@ -89,7 +89,7 @@ class FrameTree:
 
         link = self._link(frame)
         valid = np.isfinite(link.times) & (np.abs(link.poses) < 1e9).all(axis=1)
-        valid &= (np.abs(link.poses[:, 3:]) > 1e-6).any(axis=1)
+        valid &= _are_rotations(link.poses[:, 3:])
         stamps, rows = np.unique(link.times[valid], return_index=True)
         check_overlap(f"The tf frame {frame}", stamps, times if len(times) > 1 else stamps)
         poses = link.poses[valid][rows]
@@ -116,6 +116,11 @@ def _moved(track: Track, shifts: Floats, turns: Rotation) -> Track:
     if track.orientations is None:
         return replace(track, positions=turns.apply(points) + shifts)
     # SciPy refuses NaN and zero quaternions; they stay faulty, for the demonstration to report.
-    known = ((np.abs(track.orientations) < 1e9).all(axis=1) & (np.abs(track.orientations) > 1e-6).any(axis=1))[:, None]
+    known = _are_rotations(track.orientations)[:, None]
     turned = (turns * Rotation.from_quat(np.where(known, track.orientations, 1.0))).as_quat()
     return replace(track, positions=turns.apply(points) + shifts, orientations=np.where(known, turned, np.nan))
+
+
+def _are_rotations(quaternions: Floats) -> Bools:
+    sizes: Floats = np.abs(quaternions).max(axis=1)
+    return (sizes > 1e-6) & (sizes < 1e9)

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from skillplan.errors import SkillplanError, listing
+from skillplan.errors import SkillplanError
 from skillplan.formats.recordings import naming
 from skillplan.formats.recordings.options import PERCENT, Options
-from skillplan.formats.recordings.poses import Track, typical_peak
+from skillplan.formats.recordings.poses import Track
 from skillplan.formats.recordings.recording import Recording, Signal, on_one_clock
 from skillplan.formats.units import Quantity, split_unit
 from skillplan.robot.description import Joint
@@ -28,7 +28,7 @@ def joint_groups(recording: Recording, robot: Robot) -> dict[str, Sources]:
     for name in recording.signals:
         for joint in robot.joint_names:
             topic = _topic_of(name, joint)
-            if topic is not None and not naming.is_derived(topic.rpartition("/")[2]):
+            if topic is not None and not naming.is_derived_topic(topic):
                 held = groups.setdefault(topic, {})
                 if joint not in held or name == joint:
                     held[joint] = name
@@ -84,30 +84,20 @@ def _in_si(recording: Recording, name: str, joint: Joint, options: Options) -> S
     signal = recording.signals[name]
     quantity: Quantity = "length" if joint.kind == "prismatic" else "angle"
     if options.percent and not signal.unit:
-        if joint.kind == "continuous" or not math.isfinite(joint.upper - joint.lower):
+        if not math.isfinite(joint.upper - joint.lower):
             raise SkillplanError(f"{joint.name} has no limits, so {PERCENT} of its range means nothing.")
-        half_range = signal.converted(name, quantity, (joint.upper - joint.lower) / 200)
-        return replace(signal, values=(joint.lower + joint.upper) / 2 + half_range)
-    values = signal.converted(name, quantity, options.scales.get(quantity))
-    if not signal.unit and quantity not in options.scales:
-        _check_si(joint, typical_peak(values), recording)
-    return replace(signal, values=values)
-
-
-def _check_si(joint: Joint, peak: float, recording: Recording) -> None:
-    reach = max(abs(joint.lower), abs(joint.upper))
-    if joint.kind == "prismatic":
-        if peak > min(2 * reach + 0.1, 50):
-            raise SkillplanError(
-                f"{joint.name} reaches {peak:.4g}, which looks like millimetres; state mm or m with the `units` option."
-            )
-    elif recording.needs_angle_unit:
+        return replace(signal, values=joint.lower + (signal.usable().values + 100) / 200 * (joint.upper - joint.lower))
+    if recording.needs_angle_unit and quantity == "angle" and not signal.unit and quantity not in options.scales:
         raise SkillplanError(
-            f"{recording.format} does not record its units; state {listing(['rad', 'deg'])} or {PERCENT} "
+            f"{recording.format} does not record its units; state rad, deg or {PERCENT} "
             "(-100 to 100 across each joint's range) with the `units` option."
         )
-    # An endless joint may well have wound up a few turns.
-    elif peak > (max(reach, 2 * math.pi) + 0.5 if math.isfinite(reach) else 8 * math.pi):
-        raise SkillplanError(
-            f"{joint.name} reaches {peak:.4g}, which looks like degrees; state deg or rad with the `units` option."
-        )
+    return signal.in_si(name, quantity, options.scales.get(quantity), plausible=_plausible(joint))
+
+
+def _plausible(joint: Joint) -> float:
+    """The largest value that can be taken for radians or metres."""
+    reach = max(abs(joint.lower), abs(joint.upper))
+    if joint.kind == "prismatic":
+        return min(2 * reach + 0.1, 50.0)
+    return max(reach, 2 * math.pi) + 0.5 if math.isfinite(reach) else 8 * math.pi  # it may have wound up a few turns

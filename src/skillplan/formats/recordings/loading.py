@@ -6,9 +6,10 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from skillplan.errors import SkillplanError
+from skillplan.formats.documents import reading
 from skillplan.formats.recordings.assembly import Assembly
 from skillplan.formats.recordings.options import Names, ObjectSource, Options, checked_options
-from skillplan.formats.recordings.sources import Source, blaming, read_recordings
+from skillplan.formats.recordings.sources import Source, read_recordings
 from skillplan.skill.demonstration import Demonstration
 
 if TYPE_CHECKING:
@@ -62,7 +63,7 @@ def load_demonstrations(
     check_object_counts(options, len(recordings))
     demonstrations, worlds = [], {}
     for index, recording in enumerate(recordings):
-        with blaming(recording.name):
+        with reading(recording.name):
             assembly = Assembly(recording, robot, options)
             demonstrations.append(assembly.demonstration(index))
         if assembly.world:

@@ -6,13 +6,23 @@ from functools import lru_cache
 
 from skillplan.errors import SkillplanError, listing
 
+_CAMEL_HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z])")
+
+
+def words(name: str) -> tuple[str, ...]:
+    """Lower-case words, whatever separated them: `ToolPos.X` and `tool_pos_x` are the same name."""
+    return tuple(re.findall(r"[^\W_]+", _CAMEL_HUMP.sub(" ", name).casefold()))
+
+
 # Rates, loads, commands and counters: never a pose, a joint or a channel, unless the user asks for one.
 _DERIVED = frozenset(
-    "v vel velocity velocities speed twist linear angular qd dq dot rate acc accel acceleration qdd ddq gyro "
-    "effort force forces torque wrench tau load temperature voltage covariance "
-    "seq index idx id count counter frame sample step row header stamp unnamed".split()
+    words(
+        "v vel velocity velocities speed twist linear angular qd dq dot rate acc accel acceleration qdd ddq gyro "
+        "effort force forces torque wrench tau load temperature voltage covariance seq index idx id count counter "
+        "frame sample step row header stamp unnamed"
+    )
 )
-_COMMANDED = frozenset("target cmd command commanded desired goal setpoint action".split())
+_COMMANDED = frozenset(words("target cmd command commanded desired goal setpoint action"))
 _GRIPPER = re.compile(r"grip|finger|jaw|knuckle|suction|vacuum", re.IGNORECASE)
 
 _POSITION = r"positions?|pos|point|translation|trans|[pt]"
@@ -24,15 +34,9 @@ _POSE_FIELD = re.compile(
     re.IGNORECASE,
 )
 _AXIS_FIRST = re.compile(r"(q?[xyzw]|roll|pitch|yaw)[\W_]+(\D.*)", re.IGNORECASE)
-_MESSAGE_FIELD = re.compile(r"(?:^|[/.])(?:pose[/.]pose|transform|pose)[/.]$|^pose[\W_]$", re.IGNORECASE)
+_MESSAGE_FIELD = re.compile(r"(?:^|[/.])(?:transform|pose)[/.]$|^(?:pose[\W_])+$", re.IGNORECASE)
 _VALUE_SUFFIX = re.compile(r"(?:[/.](?:data|q)|[\W_](?:position|pos|angle))$", re.IGNORECASE)
 _VALUE_PREFIX = re.compile(r"^(?:q|pos|position|angle|actual)[_ ]", re.IGNORECASE)
-_CAMEL_HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z])")
-
-
-def words(name: str) -> tuple[str, ...]:
-    """Lower-case words, whatever separated them: `ToolPos.X` and `tool_pos_x` are the same name."""
-    return tuple(re.findall(r"[^\W_]+", _CAMEL_HUMP.sub(" ", name).casefold()))
 
 
 def find(wanted: str, names: Iterable[str]) -> str | None:
@@ -54,12 +58,18 @@ def is_derived(name: str) -> bool:
     return not _DERIVED.isdisjoint(words(name))
 
 
+def is_derived_topic(topic: str) -> bool:
+    """Topics are judged by their last part: `/velocity_controller/tool` is a pose, as is `tool_frame`."""
+    return not (_DERIVED - {"frame"}).isdisjoint(words(topic.rpartition("/")[2]))
+
+
 def is_commanded(name: str) -> bool:
     return not _COMMANDED.isdisjoint(words(name))
 
 
 def is_gripper(name: str) -> bool:
-    return _GRIPPER.search(name) is not None and not is_derived(name)
+    topic, plain = scalar_name(name)
+    return _GRIPPER.search(plain) is not None and not is_derived(plain) and not is_derived_topic(topic)
 
 
 @lru_cache(maxsize=4096)

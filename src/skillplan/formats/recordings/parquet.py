@@ -1,6 +1,5 @@
 """Reads LeRobot datasets (v2 and v3) and plain Parquet tables, with pyarrow."""
 
-import json
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from skillplan.errors import SkillplanError, import_extra, listing
+from skillplan.formats.documents import read_json, reading
 from skillplan.formats.recordings.columnar import split_recordings
 from skillplan.formats.recordings.options import Options
 from skillplan.formats.recordings.recording import Recording
@@ -15,7 +15,6 @@ from skillplan.formats.tables import MOST_CELLS, MOST_ROWS, Column
 
 _INFO = Path("meta/info.json")
 _STATE = "observation.state"
-_MOST_INFO_BYTES = 10_000_000
 
 
 def is_lerobot_folder(path: Path) -> bool:
@@ -47,7 +46,7 @@ def _read_episodes(root: Path, files: list[Path], options: Options) -> list[Reco
         raise SkillplanError(f"Its rows do not hold a time, an episode and the {len(names)} numbers of {feature}.")
     columns = [Column("t [s]", times), Column("episode", episodes)]
     columns += map(Column, names, states.reshape(len(times), len(names)).T)
-    if feature != _STATE:  # the topic has been chosen, and names stay plain
+    if feature == options.topic:  # a topic is a prefix of its signals
         columns[2:] = [replace(column, heading=f"{feature}.{column.heading}") for column in columns[2:]]
     recordings = split_recordings(root.resolve().name, "LeRobot", columns, options)
     return [replace(recording, needs_angle_unit=True) for recording in recordings]
@@ -55,18 +54,18 @@ def _read_episodes(root: Path, files: list[Path], options: Options) -> list[Reco
 
 def _state_names(root: Path, options: Options) -> tuple[str, list[str]]:
     """The feature that holds the arm's state, and the names of its entries."""
+    info = read_json(root / _INFO)
     try:
-        if (root / _INFO).stat().st_size > _MOST_INFO_BYTES:
-            raise ValueError(f"it is over {_MOST_INFO_BYTES // 10**6} MB")
-        features = json.loads((root / _INFO).read_bytes())["features"]
+        features = info["features"]
         vectors = [name for name, feature in features.items() if feature["dtype"].startswith("float")]
         feature = options.topic if options.topic in vectors else _STATE
         if feature not in vectors:
             raise SkillplanError(f"It has no {_STATE}; choose one of {listing(vectors)} with the `topic` option.")
         names = options.headings or features[feature].get("names") or []
-        names = [name for group in names.values() for name in group] if isinstance(names, dict) else list(names)
+        groups = list(names.values()) if isinstance(names, dict) else names  # {"motors": [...]}, or the list itself
+        names = [name for group in groups for name in (group if isinstance(group, list) else [group])]
         (size,) = features[feature]["shape"]
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise SkillplanError(f"Its {_INFO} does not describe a LeRobot dataset ({error}).") from error
     if len(names) != size or not all(isinstance(name, str) for name in names):
         raise SkillplanError(f"Name the {size} entries of {feature} with the `columns` option.")
@@ -75,20 +74,17 @@ def _state_names(root: Path, options: Options) -> tuple[str, list[str]]:
 
 def _read(files: list[Path], columns: list[str] | None, width: int = 0) -> Any:
     arrow, parquet = import_extra("pyarrow", "parquet"), import_extra("pyarrow.parquet", "parquet")
-    tables, rows = [], 0
-    try:
-        for file in files:
-            footer = parquet.read_metadata(file)
-            rows += footer.num_rows
-            if rows > MOST_ROWS or rows * (width or footer.num_columns) > MOST_CELLS:
-                raise SkillplanError(f"It is past the limit of {MOST_ROWS:,} rows or {MOST_CELLS:,} values.")
-        for file in files:
-            with parquet.ParquetFile(file) as reader:
-                flat = [field.name for field in reader.schema_arrow if arrow.types.is_primitive(field.type)]
-                tables.append(reader.read(columns or flat, use_threads=False).select(columns or flat))
-        return arrow.concat_tables(tables, promote_options="permissive")
-    except (arrow.ArrowException, OSError, KeyError, ValueError) as error:
-        raise SkillplanError(f"{file.name} cannot be read as Parquet: {str(error).rstrip('.')[:200]}.") from error
+    rows = 0
+    for footer in map(parquet.read_metadata, files):
+        rows += footer.num_rows
+        if rows > MOST_ROWS or rows * (width or footer.num_columns) > MOST_CELLS:
+            raise SkillplanError(f"It is past the limit of {MOST_ROWS:,} rows or {MOST_CELLS:,} values.")
+    tables = []
+    for file in files:
+        with reading(file), parquet.ParquetFile(file) as reader:
+            wanted = columns or [field.name for field in reader.schema_arrow if arrow.types.is_primitive(field.type)]
+            tables.append(reader.read(wanted, use_threads=False).select(wanted))
+    return arrow.concat_tables(tables, promote_options="permissive")
 
 
 def _flattened(column: Any) -> Any:

@@ -4,19 +4,19 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from skillplan.errors import SkillplanError, listing
 from skillplan.formats.recordings import naming
-from skillplan.formats.recordings.recording import Recording, Signal, on_one_clock
+from skillplan.formats.recordings.recording import Recording, Signal, on_one_clock, typical_peak
 from skillplan.formats.units import Quantity
 from skillplan.geometry.arrays import Floats
 
 Group = dict[str, str]  # the name of the signal that holds each field of a pose
 
-_FARTHEST_METRES = 10.0
+_PLAUSIBLE = {"length": 10.0, "angle": 2 * math.pi + 0.1}  # the most that an arm reaches, in metres and radians
 _AXES = ("x", "y", "z")
 _EULER = ("roll", "pitch", "yaw")
 _ROTVEC = ("rotvec_x", "rotvec_y", "rotvec_z")
@@ -40,11 +40,11 @@ def pose_groups(recording: Recording) -> dict[str, Group]:
     spellings: dict[tuple[str, ...], str] = {}
     clashes: dict[str, list[str]] = {}
     for name in recording.signals:
-        if found := naming.pose_field(name):
+        if (found := naming.pose_field(name)) and not naming.is_derived_topic(found[0]):
             prefix = spellings.setdefault(naming.words(found[0]), found[0])
             if (other := groups.setdefault(prefix, {}).setdefault(found[1], name)) != name:
                 clashes[prefix] = [other, name]
-    placed = {key: group for key, group in groups.items() if "x" in group and "y" in group and not _is_rate(key)}
+    placed = {key: group for key, group in groups.items() if "x" in group and "y" in group}
     for prefix in placed.keys() & clashes.keys():
         first, second = clashes[prefix]
         raise SkillplanError(f"{first} and {second} name the same value; rename one with the `columns` option.")
@@ -57,43 +57,23 @@ def pose_groups(recording: Recording) -> dict[str, Group]:
 def read_track(recording: Recording, group: Group, scales: Mapping[str, float]) -> Track:
     axes = [axis for axis in _AXES if axis in group]
     turn = _orientation_fields(group)
-    signals = {axis: _converted(recording, group[axis], "length", scales) for axis in axes}
+    signals = {axis: _in_si(recording, group[axis], "length", scales) for axis in axes}
     for field in turn:
-        signal = recording.signals[group[field]]
-        signals[field] = signal if len(turn) == 4 else _converted(recording, group[field], "angle", scales)
-        if signal.fault:
-            raise SkillplanError(signal.fault)
+        signal = recording.signals[group[field]].usable()
+        signals[field] = signal if len(turn) == 4 else _in_si(recording, group[field], "angle", scales)
     if len({len(signals[field].times) for field in turn}) > 1:
         raise SkillplanError(f"{listing(group[field] for field in turn)} were not sampled together.")
     times, values = on_one_clock(signals, turning=frozenset(_EULER))
-    positions, turns = values[:, : len(axes)], values[:, len(axes) :]
-    first = recording.signals[group["x"]]
-    if not first.unit and "length" not in scales:
-        _check_metres(positions)
-    if len(turn) == 3 and not recording.signals[group[turn[0]]].unit and "angle" not in scales:
-        _check_radians(turns)
-    return Track(times, positions, _quaternions(turn, turns) if turn else None, first.frame)
+    orientations = _quaternions(turn, values[:, len(axes) :]) if turn else None
+    return Track(times, values[:, : len(axes)], orientations, signals["x"].frame)
 
 
 def used_signals(group: Group) -> list[str]:
     return [group[field] for field in (*_AXES, *_orientation_fields(group)) if field in group]
 
 
-def typical_peak(values: Floats) -> float:
-    """The largest magnitude, a few glitches aside."""
-    sample = np.abs(values[:: 1 + len(values) // 5000])
-    sample = sample[np.isfinite(sample)]
-    return float(np.quantile(sample, 0.97, method="lower")) if sample.size else 0.0
-
-
-def _is_rate(prefix: str) -> bool:
-    """Topics are judged by their last part: `/velocity_controller/tool` is a pose."""
-    return naming.is_derived(prefix.rpartition("/")[2].replace("frame", ""))
-
-
-def _converted(recording: Recording, name: str, quantity: Quantity, scales: Mapping[str, float]) -> Signal:
-    signal = recording.signals[name]
-    return replace(signal, values=signal.converted(name, quantity, scales.get(quantity)))
+def _in_si(recording: Recording, name: str, quantity: Quantity, scales: Mapping[str, float]) -> Signal:
+    return recording.signals[name].in_si(name, quantity, scales.get(quantity), plausible=_PLAUSIBLE[quantity])
 
 
 def _orientation_fields(group: Group) -> tuple[str, ...]:
@@ -110,21 +90,6 @@ def _orientation_fields(group: Group) -> tuple[str, ...]:
         if len(missing) <= len(fields) - 2:
             raise SkillplanError(f"The orientation needs {listing(fields)}, and {listing(missing)} is missing.")
     return ()
-
-
-def _check_metres(positions: Floats) -> None:
-    if (peak := max(map(typical_peak, positions.T))) > _FARTHEST_METRES:
-        raise SkillplanError(
-            f"Positions reach {peak:.4g}, which looks like millimetres or centimetres; "
-            "state mm, cm or m with the `units` option."
-        )
-
-
-def _check_radians(angles: Floats) -> None:
-    if (peak := max(map(typical_peak, angles.T))) > 2 * math.pi + 0.1:
-        raise SkillplanError(
-            f"Angles reach {peak:.4g}, which looks like degrees; state deg or rad with the `units` option."
-        )
 
 
 def _quaternions(fields: tuple[str, ...], values: Floats) -> Floats:

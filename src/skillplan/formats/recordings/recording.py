@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -24,25 +25,33 @@ class Signal:
     frame: str = ""  # the tf frame that a coordinate is in, if the file says
     fault: str = ""  # why it cannot be used; an error only for those who try
 
-    def converted(self, name: str, quantity: Quantity, scale: float | None) -> Floats:
-        """The values in SI units, by the file's unit or else by the user's `scale`."""
+    def usable(self) -> Signal:
         if self.fault:
             raise SkillplanError(self.fault)
-        if not self.unit:
-            return self.values if scale is None else self.values * scale
-        unit = unit_named(self.unit)
-        if unit is None or unit.quantity != quantity:
-            raise SkillplanError(
-                f"{name} is in {self.unit!r}, which is no unit of {quantity} that skillplan knows; "
-                "the `columns` option can replace the heading."
-            )
-        return self.values * unit.scale
+        return self
+
+    def in_si(self, name: str, quantity: Quantity, scale: float | None, plausible: float = math.inf) -> Signal:
+        """Converted by the file's unit, or else by the user's `scale`. With neither, it must look like SI already."""
+        if self.usable().unit:
+            unit = unit_named(self.unit)
+            if unit is None or unit.quantity != quantity:
+                raise SkillplanError(
+                    f"{name} is in {self.unit!r}, which is no unit of {quantity} that skillplan knows; "
+                    "the `columns` option can give it a heading with another."
+                )
+            scale = unit.scale
+        if scale is not None:
+            return replace(self, values=self.values * scale)
+        if (peak := typical_peak(self.values)) > plausible:
+            suspicion = "degrees; state deg or rad" if quantity == "angle" else "millimetres; state mm, cm or m"
+            raise SkillplanError(f"{name} reaches {peak:.4g}, which looks like {suspicion} with the `units` option.")
+        return self
 
     def ordered(self) -> Signal:
         """Its finite samples, by time."""
         rows = np.flatnonzero(np.isfinite(self.times) & np.isfinite(self.values))
         rows = rows[np.argsort(self.times[rows], kind="stable")]
-        return Signal(self.times[rows], self.values[rows], self.unit, self.frame, self.fault)
+        return replace(self, times=self.times[rows], values=self.values[rows])
 
 
 @dataclass(frozen=True)
@@ -64,6 +73,10 @@ class Recording:
     links: Mapping[str, list[Link]] = field(default_factory=dict)  # by child frame; one link for each parent it had
     notes: tuple[str, ...] = ()
     needs_angle_unit: bool = False  # the format has no convention, so radians must not be assumed
+
+    def in_frame(self, frame: str) -> Recording:
+        """With its coordinates marked as being in a tf frame."""
+        return replace(self, signals={name: replace(signal, frame=frame) for name, signal in self.signals.items()})
 
 
 def on_one_clock(signals: Mapping[str, Signal], *, turning: frozenset[str] = frozenset()) -> tuple[Floats, Floats]:
@@ -90,3 +103,10 @@ def check_overlap(name: str, own: Floats, times: Floats) -> None:
     known = times[np.isfinite(times)]
     if len(own) > 1 and len(known) and (own[0] > known.max() or own[-1] < known.min()):
         raise SkillplanError(f"{name} and the arm's motion share no time: they were stamped by different clocks.")
+
+
+def typical_peak(values: Floats) -> float:
+    """The largest magnitude, a few glitches aside."""
+    sample = np.abs(values[:: 1 + len(values) // 5000])
+    sample = sample[np.isfinite(sample)]
+    return float(np.quantile(sample, 0.97, method="lower")) if sample.size else 0.0

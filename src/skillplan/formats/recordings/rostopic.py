@@ -28,8 +28,7 @@ def read_rostopic(name: str, table: Table, options: Options) -> Recording:
     columns = [replace(column, heading=column.heading.removeprefix("field.")) for column in fields]
     recording = split_recordings(name, _FORMAT, [Column("t [s]", times), *columns], options)[0]
     frame = _words(table.columns[at["field.header.frame_id"]])[0] if "field.header.frame_id" in at else ""
-    signals = {key: replace(signal, frame=frame.lstrip("/")) for key, signal in recording.signals.items()}
-    return replace(recording, signals=signals)
+    return recording.in_frame(frame.lstrip("/"))
 
 
 def _seconds(table: Table, stamp_column: int) -> Floats:
@@ -56,9 +55,9 @@ def _joints(columns: Sequence[Column], times: Floats) -> dict[str, Signal]:
     last_worded = max((at for at, column in enumerate(columns) if column.words is not None), default=0)
     for words, rows in _rows_by_word(*columns[: last_worded + 1]):
         names = words[: (*words, "").index("")]
+        if stray := next(filter(None, words[len(names) :]), ""):
+            raise SkillplanError(f"A joint state holds {stray[:40]!r} among its numbers.")
         for name, column in zip(names, columns[len(names) :]):
-            if words[len(names) :].count("") < len(words) - len(names):
-                raise SkillplanError(f"A message of {', '.join(names)} holds text among its numbers.")
             parts[name].append((rows, column.values[rows]))
     signals = {}
     for name, own in parts.items():

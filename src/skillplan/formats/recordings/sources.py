@@ -2,19 +2,19 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 
 from skillplan.errors import SkillplanError, listing
+from skillplan.formats.documents import reading
 from skillplan.formats.recordings import naming
 from skillplan.formats.recordings.bags import is_bag_folder, read_bag
 from skillplan.formats.recordings.options import Options
 from skillplan.formats.recordings.parquet import is_lerobot_folder, read_lerobot, read_parquet
 from skillplan.formats.recordings.recording import Recording
 from skillplan.formats.recordings.text import read_text
-from skillplan.formats.table_layout import NoTableError
+from skillplan.formats.table_layout import is_mostly_numbers
 from skillplan.storage import PathLike
 
 Source = PathLike | Iterable[PathLike]
@@ -34,26 +34,12 @@ def read_recordings(source: Source, options: Options) -> list[Recording]:
         raise SkillplanError("Recordings must be given as a folder, a file, or a list of those.")
     recordings = []
     for path in (Path(os.path.expanduser(path)) for path in sources):  # noqa: PTH111 (Path's version can raise)
-        with blaming(path):
+        with reading(path):
             if not path.exists():
                 raise SkillplanError(f"{path} does not exist.")
             reader = _reader_for(path) or (None if path.is_dir() else read_text)
         recordings += _read(reader, path, options) if reader else _read_folder(path, options)
     return recordings
-
-
-@contextmanager
-def blaming(source: Path | str) -> Iterator[None]:
-    """Name the source in any error that does not."""
-    try:
-        yield
-    except OSError as error:
-        raise SkillplanError(f"Cannot read {source}: {error.strerror or error}.") from error
-    except SkillplanError as error:
-        message = str(error)
-        if str(source) in message:
-            raise
-        raise type(error)(f"{source}: {message}") from error
 
 
 def _reader_for(path: Path) -> _Reader | None:
@@ -63,24 +49,17 @@ def _reader_for(path: Path) -> _Reader | None:
 
 
 def _read(reader: _Reader, path: Path, options: Options) -> list[Recording]:
-    with blaming(path):
+    with reading(path):
         return [_with_joints_renamed(recording, options) for recording in reader(path, options)]
 
 
 def _read_folder(folder: Path, options: Options) -> list[Recording]:
-    with blaming(folder):
+    with reading(folder):
         entries = [path for path in folder.iterdir() if not path.name.startswith((".", "~$", "__MACOSX"))]
         readers = {path: _reader_for(path) for path in sorted(entries, key=_natural_order)}
-    recordings, skipped = [], []
-    for path, reader in readers.items():
-        try:
-            recordings += _read(reader, path, options) if reader else []
-        except NoTableError:
-            if path.suffix.lower() not in _MAY_BE_PROSE:
-                raise
-            reader = None
-        if reader is None:
-            skipped.append(path.name)
+        readers = {path: None if _is_prose(path) else reader for path, reader in readers.items()}
+    recordings = [one for path, reader in readers.items() if reader for one in _read(reader, path, options)]
+    skipped = [path.name for path, reader in readers.items() if reader is None]
     if not recordings:
         raise SkillplanError(
             f"{folder} holds no recordings ({listing(_READERS)}, ROS 2 bags or LeRobot datasets)"
@@ -90,6 +69,10 @@ def _read_folder(folder: Path, options: Options) -> list[Recording]:
         note = f"skipped what is no recording in its folder: {listing(skipped)}"
         recordings[0] = replace(recordings[0], notes=(*recordings[0].notes, note))
     return recordings
+
+
+def _is_prose(path: Path) -> bool:
+    return path.suffix.lower() in _MAY_BE_PROSE and path.is_file() and not is_mostly_numbers(path)
 
 
 def _natural_order(path: Path) -> list[str]:

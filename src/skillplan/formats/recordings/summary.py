@@ -33,7 +33,7 @@ def describe_recordings(source: Source, robot: Robot | None = None, **options: A
 
 
 def _contents(recording: Recording) -> dict[str, Any]:
-    clocks = [signal.times for signal in recording.signals.values()]
+    clocks = [signal.times for signal in recording.signals.values() if not signal.fault]
     clocks += [link.times for links in recording.links.values() for link in links]
     times = max(clocks, key=len, default=np.zeros(0))
     first, last = _range(times)
@@ -68,7 +68,12 @@ def _outcome(recording: Recording, index: int, robot: Robot | None, options: Opt
 
 def _signal(signal: Signal) -> dict[str, Any]:
     lowest, highest = _range(signal.values)
-    return {"samples": len(signal.values), "unit": signal.unit or None, "min": lowest, "max": highest}
+    return {
+        "samples": int(np.isfinite(signal.values).sum()),
+        "unit": signal.unit or None,
+        "min": lowest,
+        "max": highest,
+    }
 
 
 def _range(values: Floats) -> tuple[float, float] | tuple[None, None]:

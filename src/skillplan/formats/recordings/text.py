@@ -13,6 +13,8 @@ from skillplan.formats.recordings.recording import POSE_FIELDS, Recording
 from skillplan.formats.recordings.rostopic import read_rostopic
 from skillplan.formats.table_layout import Layout, read_layout
 from skillplan.formats.tables import Column, parse_rows
+from skillplan.formats.units import with_unit
+from skillplan.geometry.arrays import Floats
 
 _UR_JOINTS = ("shoulder_pan", "shoulder_lift", "elbow", "wrist_1", "wrist_2", "wrist_3")
 _UR_POSE = ("x [m]", "y [m]", "z [m]", "rotvec_x [rad]", "rotvec_y [rad]", "rotvec_z [rad]")
@@ -29,7 +31,7 @@ def read_text(path: Path, options: Options) -> list[Recording]:
     if not headings:
         return _read_headerless(layout, columns, options)
     if "actual_q_0" in headings or "actual_tcp_pose_0" in headings:
-        return split_recordings(path.name, "UR RTDE", _from_ur(columns), options)
+        return [one.in_frame("base_link") for one in split_recordings(path.name, "UR RTDE", _from_ur(columns), options)]
     plotjuggler = "__time" in headings or any(heading.startswith("/") for heading in headings)
     format = "PlotJuggler" if plotjuggler else "TUM" if {"timestamp", "tx", "qw"} <= headings else "CSV"
     return split_recordings(path.name, format, columns, options)
@@ -40,14 +42,7 @@ def _headed(columns: Sequence[Column], headings: Sequence[str]) -> list[Column]:
         raise SkillplanError(
             f"The `columns` option has {len(headings)} names for {len(columns)} columns; _ leaves a column out."
         )
-    named = [replace(column, heading=heading) for column, heading in zip(columns, headings)]
-    # A unit in the file's header still holds under a new name.
-    return [
-        replace(new, heading=f"{new.heading} [{old.unit}]")
-        if old.unit and new.name.strip("_") and not new.unit
-        else new
-        for old, new in zip(columns, named)
-    ]
+    return [replace(column, heading=with_unit(heading, column.unit)) for column, heading in zip(columns, headings)]
 
 
 def _read_headerless(layout: Layout, columns: Sequence[Column], options: Options) -> list[Recording]:
@@ -78,10 +73,10 @@ def _from_ur(columns: Sequence[Column]) -> list[Column]:
     return named + [replace(column, heading=f"/{column.heading}") for column in found.values()]
 
 
-def _turned_about_z(poses: np.ndarray) -> np.ndarray:
+def _turned_about_z(poses: Floats) -> Floats:
     """Positions and rotation vectors (N, 6) from the controller's `base` to `base_link`, half a turn away."""
     from scipy.spatial.transform import Rotation
 
-    known = (np.abs(poses) < 1e6).all(axis=1)[:, None]
+    known = np.abs(poses).max(axis=1, keepdims=True) < 1e6
     turns = Rotation.from_rotvec([0, 0, np.pi]) * Rotation.from_rotvec(np.where(known, poses[:, 3:], 0.0))
     return np.where(known, np.hstack([poses[:, :3] * [-1, -1, 1], turns.as_rotvec()]), np.nan)
