@@ -47,8 +47,8 @@ def _opening(start: Floats, random: np.random.Generator, name: str) -> Demonstra
     arrival = _REACH_SHARE + random.uniform(-0.04, 0.04)
     grip = _LID_CLOSED + random.normal(0.0, 0.002, 3)
     # A cubic Bézier curve that swings wide as it pleases, but always comes down on the knob from above.
-    swing = start + (grip - start) / 3 + [0.0, 0.0, 0.08] + random.normal(0.0, 0.04, 3)
-    above = grip + [-0.02, -0.02, 0.15] + random.normal(0.0, 0.015, 3)
+    swing = start + (grip - start) / 3 + random.normal((0.0, 0.0, 0.08), 0.04)
+    above = grip + random.normal((-0.02, -0.02, 0.15), 0.015)
     s = _minimum_jerk(phases / arrival)
     reach = (1 - s) ** 3 * start + 3 * s * (1 - s) ** 2 * swing + 3 * s**2 * (1 - s) * above + s**3 * grip
     slide = _minimum_jerk((phases - arrival) / (1 - arrival)) * (_LID_OPEN - _LID_CLOSED) * random.uniform(0.96, 1.04)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import ContextVar
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -17,10 +18,25 @@ MOST_JSON_BYTES = 100 * MEGABYTE
 MOST_XML_BYTES = 10 * MEGABYTE
 MOST_NESTING = 40
 
+_reads: ContextVar[set[Path] | None] = ContextVar("reads", default=None)
+
+
+@contextmanager
+def noting_reads() -> Iterator[set[Path]]:
+    """Collect the paths that are read within the block, so that the caller can avoid overwriting them."""
+    paths: set[Path] = set()
+    token = _reads.set(paths)
+    try:
+        yield paths
+    finally:
+        _reads.reset(token)
+
 
 @contextmanager
 def reading(path: PathLike) -> Iterator[None]:
     """Name the file in any complaint about it, whether ours or a parsing library's."""
+    if (paths := _reads.get()) is not None:
+        paths.add(Path(path))
     try:
         yield
     except OSError as error:

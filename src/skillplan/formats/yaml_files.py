@@ -51,9 +51,8 @@ def _check_shape(content: bytes) -> None:
     """Refuse deep nesting, which overflows libyaml's stack, and aliases that expand without bound."""
     open_collections: list[tuple[str | None, int]] = []  # anchor, and the count of values before it
     sizes: dict[str | None, int] = {}
-    written = aliased = 0
-    for event in yaml.parse(content, Loader):
-        written += 1
+    aliased = 0
+    for written, event in enumerate(yaml.parse(content, Loader)):
         if isinstance(event, yaml.CollectionStartEvent):
             open_collections.append((event.anchor, written + aliased))
             if len(open_collections) > MOST_NESTING:

@@ -11,7 +11,7 @@ from skillplan.formats.trajectories.parquet import load_batch, save_batch
 from skillplan.storage import PathLike
 from skillplan.trajectory import DEFAULT_RATE, Trajectory
 
-__all__ = ["check_suffix", "load_batch", "load_trajectory", "save_batch", "save_trajectory"]
+__all__ = ["check_suffix", "companions", "load_batch", "load_trajectory", "save_batch", "save_trajectory"]
 
 
 class _Format(NamedTuple):
@@ -46,3 +46,8 @@ def check_suffix(path: PathLike) -> str:
             " or no suffix for the folder of a ROS 2 bag."
         )
     return suffix
+
+
+def companions(path: Path) -> list[Path]:
+    """What is written besides `path` for a trajectory that has channels."""
+    return [joint_trajectory.channels_path(path)] if path.suffix.lower() in (".yaml", ".yml") else []

@@ -1,0 +1,6 @@
+"""`python -m skillplan`."""
+
+from skillplan.cli import main
+
+if __name__ == "__main__":
+    main()

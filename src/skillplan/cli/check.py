@@ -1,0 +1,87 @@
+"""`skillplan check`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import skillplan as sp
+from skillplan.cli.options import object_options, required, robot_options, scene_options
+from skillplan.cli.output import Status, answer
+from skillplan.cli.paths import INPUT, command
+from skillplan.errors import SkillplanError
+
+_SCORED_SAMPLES = 500
+
+
+@command
+@click.argument("trajectory", type=INPUT)
+@robot_options
+@scene_options
+@click.option("--skill", type=INPUT, help="Also score how far the motion lies from this skill.")
+@object_options
+def check(
+    trajectory: Path,
+    robot: sp.Robot | None,
+    scene: sp.Scene,
+    skill: Path | None,
+    objects: dict[str, sp.Pose] | sp.Pose | None,
+) -> Status:
+    """Check a trajectory for collisions and joint limits.
+
+    The check is in continuous time, on the curve that a controller makes of the file. The exit status is 1 if it fails.
+    """
+    from skillplan.formats.trajectories import load_batch, load_trajectory
+
+    arm = required(robot)
+    if objects and not skill:
+        raise SkillplanError("--object places a skill, and so needs --skill.")
+    learned = sp.Skill.load(skill).place(objects or {}) if skill else None
+    if trajectory.suffix.lower() == ".parquet":
+        motions = load_batch(trajectory, arm.joint_names)
+    else:
+        motions = {trajectory.stem: load_trajectory(trajectory, arm.joint_names)}
+    if not motions:
+        raise SkillplanError(f"{trajectory} holds no trajectory.")
+    verdicts = {name: _verdict(motion, arm, scene, learned) for name, motion in motions.items()}
+    if len(verdicts) == 1:
+        (only,) = verdicts.values()
+        return answer(only, _sentence(only))
+    text = "\n".join(f"{name}: {_sentence(verdict)}" for name, verdict in verdicts.items())
+    return answer({"ok": all(verdict["ok"] for verdict in verdicts.values()), "trajectories": verdicts}, text)
+
+
+def _verdict(motion: sp.Trajectory, robot: sp.Robot, scene: sp.Scene, skill: sp.Skill | None) -> dict[str, Any]:
+    verdict = sp.check(motion, robot, scene)
+    return {
+        "ok": verdict.ok,
+        "reason": verdict.reason,
+        "failure": verdict.failure and vars(verdict.failure),
+        "clearance": verdict.clearance,
+        "duration": motion.duration,
+        "unchecked": list(motion.channels),
+        "score": _score(motion, robot, skill) if skill else None,
+    }
+
+
+def _score(motion: sp.Trajectory, robot: sp.Robot, skill: sp.Skill) -> float:
+    import numpy as np
+
+    times = np.linspace(motion.times[0], motion.times[-1], _SCORED_SAMPLES)
+    positions, orientations = robot.tool_poses(motion.at(times))
+    return skill.score(np.hstack([positions, orientations]) if skill.oriented else positions)
+
+
+def _sentence(verdict: dict[str, Any]) -> str:
+    if not verdict["ok"]:
+        return f"Unsafe: {verdict['reason']}"
+    near = verdict["clearance"] < float("inf")
+    margin = f"at least {1e3 * verdict['clearance']:.1f} mm from obstacles" if near else "with no obstacles to check"
+    text = f"Safe: {verdict['duration']:.2f} s, {margin}."
+    if verdict["unchecked"]:
+        text += f" Not joints of the chain, and so not checked: {', '.join(verdict['unchecked'])}."
+    if verdict["score"] is not None:
+        text += f" It lies {verdict['score']:.1f} standard deviations from the skill."
+    return text

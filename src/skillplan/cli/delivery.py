@@ -1,0 +1,98 @@
+"""What `plan` and `move` do with a plan: write it, draw it and report on it."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import click
+
+import skillplan as sp
+from skillplan.cli.options import option_group
+from skillplan.cli.output import Status, answer, tell
+from skillplan.cli.paths import OUTPUT, check_outputs
+from skillplan.errors import SkillplanError
+
+rate_option = click.option(
+    "--rate", type=float, default=100.0, show_default=True, metavar="HZ", help="Samples per second in the output."
+)
+
+
+class Delivery(NamedTuple):
+    output: Path | None
+    rate: float
+    samples: int
+    covariance: Path | None
+    picture: Path | None
+
+    def check(self) -> None:
+        """Refuse now what could not be written after planning."""
+        from skillplan.formats.trajectories import check_suffix, companions
+        from skillplan.geometry.arrays import checked_size
+
+        checked_size(self.rate, "--rate")
+        if self.samples and not self.output:
+            raise SkillplanError("--samples needs -o, after which the files are named.")
+        paths = [self.output, *self._sample_paths()] if self.output else []
+        for path in paths:
+            check_suffix(path)
+        check_outputs([*paths, *(extra for path in paths for extra in companions(path)), self.covariance, self.picture])
+
+    def deliver(self, plan: sp.Plan, seed: int) -> Status:
+        files = self._draw(plan)  # first: a failed plan is worth seeing too, and a bad picture then stops the rest
+        if plan.ok:
+            files += self._write(plan, seed)
+        elif self.output and self.output.exists():
+            tell(f"{self.output} is from an earlier run, and was left as it is.")
+        written = "".join(f"\nWrote {path}." for path in files)
+        return answer({**plan.summary(), "files": files}, f"{plan!r}{written}")
+
+    def _sample_paths(self) -> list[Path]:
+        path = self.output
+        return [path.with_stem(f"{path.stem}_sample_{at + 1}") for at in range(self.samples)] if path else []
+
+    def _write(self, plan: sp.Plan, seed: int) -> list[Path]:
+        from skillplan.formats.trajectories import companions
+
+        plans = [(self.output, plan)] if self.output else []
+        if self.samples:
+            varied = [sample for sample in plan.sample(self.samples, seed) if sample.ok]
+            plans += zip(self._sample_paths(), varied)
+            if len(varied) < self.samples:
+                tell(f"{len(varied)} of the {self.samples} samples passed the check.")
+        files = []
+        for path, one in plans:
+            one.trajectory.save(path, self.rate)
+            files += [path, *(companions(path) if one.trajectory.channels else ())]
+        if self.covariance:
+            _save_array(plan.covariance(), self.covariance)
+            files.append(self.covariance)
+        return files
+
+    def _draw(self, plan: sp.Plan) -> list[Path]:
+        if self.picture is None:
+            return []
+        raise SkillplanError("Pictures are not available yet.")
+
+
+def _save_array(array: Any, path: Path) -> None:
+    import numpy as np
+
+    from skillplan.storage import atomic_write
+
+    with atomic_write(path) as scratch, scratch.open("wb") as file:
+        np.save(file, array)
+
+
+delivery_options = option_group(
+    "delivery",
+    click.option(
+        "-o", "--output", type=OUTPUT, help="The trajectory: .csv, .yaml (JointTrajectory), .mcap, .db3 or .parquet."
+    ),
+    rate_option,
+    click.option(
+        "--samples", type=click.IntRange(0, 1000), default=0, metavar="N", help="Also write N varied, checked plans."
+    ),
+    click.option("--covariance", type=OUTPUT, help="Write the posterior covariances as .npy."),
+    click.option("--picture", type=OUTPUT, help="Draw the plan: .png, .svg, .pdf or .gif."),
+)(Delivery)

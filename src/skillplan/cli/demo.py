@@ -1,0 +1,28 @@
+"""`skillplan demo`."""
+
+from pathlib import Path
+
+import click
+
+from skillplan.cli.output import Status, answer, tell
+from skillplan.cli.paths import OUTPUT, command
+
+
+@command
+@click.option("-o", "--output", "folder", type=OUTPUT, default="skillplan-demo", show_default=True, help="A folder.")
+def demo(folder: Path) -> Status:
+    """Run the paper's experiment on simulated demonstrations.
+
+    A JACO2 learns to open a box, and does so from new starts and past a new obstacle. It needs no files or network.
+    """
+    tell("Starting the demo. The six demonstrations are simulated.")
+    from skillplan.demo.experiment import run_experiment
+
+    plans, files = run_experiment(folder, tell)
+    facts = {
+        "ok": all(plan.ok for plan in plans.values()),
+        "simulated": True,
+        "plans": {name: plan.summary() for name, plan in plans.items()},
+        "files": files,
+    }
+    return answer(facts, f"Wrote into {folder}: {', '.join(path.name for path in files)}.")

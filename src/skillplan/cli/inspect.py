@@ -1,0 +1,54 @@
+"""`skillplan inspect`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import click
+
+import skillplan as sp
+from skillplan.cli import facts
+from skillplan.cli.options import RobotFiles, recording_options, robot_file_options
+from skillplan.cli.output import Status, answer
+from skillplan.cli.paths import INPUT, command
+
+_SCENE_SUFFIXES = (".stl", ".obj", ".ply", ".dae", ".glb", ".off", ".pcd", ".xyz", ".npy")
+_TRAJECTORY_KEYS = {"points", "trajectory", "joint_trajectory"}
+_KINDS = ("recordings", "skill", "robot", "scene", "trajectory")
+
+
+@command
+@click.argument("path", type=INPUT)
+@click.option("--as", "kind", type=click.Choice(_KINDS), help="What PATH is, if its name misleads.")
+@recording_options
+@robot_file_options
+def inspect(path: Path, kind: str | None, reading: dict[str, Any], files: RobotFiles) -> Status:
+    """Say what a recording, skill, robot, scene or trajectory holds."""
+    match kind or _kind(path):
+        case "skill":
+            return answer(facts.skill_facts(sp.Skill.load(path)))
+        case "scene":
+            return answer(facts.scene_facts(sp.Scene.load(path)))
+        case "trajectory":
+            return answer(facts.trajectory_facts(sp.Trajectory.load(path)))
+        case "robot":
+            files = files._replace(urdf=path)
+            robot = files.robot() if files.tool else None
+            return answer(facts.robot_facts(robot) if robot else facts.description_facts(files.description()))
+    from skillplan.formats.recordings import describe_recordings
+
+    return answer({"kind": "recordings", **describe_recordings(path, files.robot(), **reading)})
+
+
+def _kind(path: Path) -> str:
+    from skillplan.formats.yaml_files import DOCUMENT_SUFFIXES, read_json_or_yaml
+
+    suffix = path.suffix.lower()
+    if suffix in DOCUMENT_SUFFIXES and path.name not in ("metadata.yaml", "info.json"):
+        document = read_json_or_yaml(path)
+        return "trajectory" if isinstance(document, Mapping) and _TRAJECTORY_KEYS & document.keys() else "scene"
+    if suffix in _SCENE_SUFFIXES:
+        return "scene"
+    return {".skill": "skill", ".urdf": "robot", ".xacro": "robot"}.get(suffix, "recordings")

@@ -1,0 +1,113 @@
+"""Numbers, poses and targets as they are typed in options, or written in a file of queries."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import click
+
+import skillplan as sp
+from skillplan.errors import SkillplanError
+from skillplan.formats.documents import checked_mapping, unique_keys
+
+TARGET_HELP = """\b
+A TARGET is one of
+  Q1,Q2,...                  joint values
+  position=X,Y,Z             of the tool
+  pose=X,Y,Z,QX,QY,QZ,QW     of the tool
+followed by any of :tolerance=METRES, :angle_tolerance=RADIANS
+and, for a via-point, :phase=0..1."""
+
+_PLACES = ("joints", "position", "orientation")
+_SETTINGS = ("phase", "tolerance", "angle_tolerance")
+
+
+def numbers(value: Any) -> list[float]:
+    """From a list, or from text with commas or spaces between the numbers and perhaps brackets around them."""
+    words = re.split(r"\s*,\s*|\s+", value.replace("−", "-").strip("[]() \t\n,")) if isinstance(value, str) else value
+    try:
+        return [float(word) for word in (words if isinstance(words, list) else [words])]
+    except (TypeError, ValueError, OverflowError) as error:
+        raise SkillplanError(f"{str(value)[:80]!r} is not a list of numbers such as 0.1,-0.2,0.3.") from error
+
+
+def number(value: Any) -> float:
+    values = numbers(value)
+    if len(values) != 1:
+        raise SkillplanError(f"{value!r} is not one number with a decimal point.")
+    return values[0]
+
+
+def pose(value: Any) -> sp.Pose:
+    """X,Y,Z or X,Y,Z,QX,QY,QZ,QW."""
+    values = numbers(value)
+    if len(values) not in (3, 7):
+        raise SkillplanError(f"A pose is X,Y,Z or X,Y,Z,QX,QY,QZ,QW: 3 or 7 numbers, not {len(values)}.")
+    return sp.Pose(values[:3], values[3:]) if values[3:] else sp.Pose(values)
+
+
+def target(value: Any) -> sp.Target:
+    """Joint values, or fields as a mapping or as text such as position=0.4,0,0.2:tolerance=0.01."""
+    if isinstance(value, str):
+        parts = (part.rpartition("=") for part in value.split(":"))
+        value = unique_keys([(key.strip().replace("-", "_") or "joints", text) for key, _, text in parts])
+    elif not isinstance(value, Mapping):
+        value = {"joints": value}
+    given = checked_mapping(value, "A target", ("pose", *_PLACES, *_SETTINGS))
+    fields: list[tuple[str, Any]] = [(key, numbers(given[key])) for key in _PLACES if key in given]
+    fields += [(key, number(given[key])) for key in _SETTINGS if key in given]
+    if "pose" in given:
+        values = numbers(given["pose"])
+        if len(values) != 7:
+            raise SkillplanError(f"pose= takes X,Y,Z,QX,QY,QZ,QW: 7 numbers, not {len(values)}.")
+        fields += [("position", values[:3]), ("orientation", values[3:])]
+    return sp.Target(**unique_keys(fields))
+
+
+def pair(text: str) -> tuple[str, str]:
+    """NAME=VALUE, or NAME:=VALUE as ROS has it."""
+    name, equals, value = text.partition("=")
+    if not (equals and name):
+        raise SkillplanError(f"{text!r} needs a name, then =, then a value.")
+    return name.removesuffix(":").strip(), value.strip()
+
+
+def objects(entries: Iterable[str]) -> dict[str, sp.Pose] | sp.Pose | None:
+    """From NAME=POSE for each object, or one POSE alone for a skill with one object."""
+    texts = list(entries)
+    if len(texts) == 1 and "=" not in texts[0]:
+        return pose(texts[0])
+    return {name: pose(text) for name, text in unique_keys([pair(text) for text in texts]).items()} or None
+
+
+def object_sources(entries: Iterable[str]) -> dict[str, Any]:
+    """From NAME, NAME=SOURCE or NAME=POSE:POSE:..., as `load_demonstrations` takes them."""
+    sources: list[tuple[str, Any]] = []
+    for entry in entries:
+        if "=" not in entry:
+            sources += [(name, name) for name in entry.split(",")]
+            continue
+        name, source = pair(entry)
+        poses = [pose(text) for text in source.split(":")] if "," in source else []
+        sources.append((name, poses[0] if len(poses) == 1 else poses or source))
+    return unique_keys(sources)
+
+
+class Parsed(click.ParamType):
+    """An option's type from one of the functions above, so that a complaint names the option."""
+
+    def __init__(self, name: str, parse: Callable[[str], Any]) -> None:
+        self.name, self._parse = name, parse
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        try:
+            return self._parse(value)
+        except SkillplanError as error:
+            self.fail(str(error), param, ctx)
+
+
+POSE = Parsed("POSE", pose)
+TARGET = Parsed("TARGET", target)
+PAIR = Parsed("NAME=VALUE", pair)
