@@ -7,6 +7,7 @@ import numpy as np
 
 from skillplan.errors import SkillplanError
 from skillplan.geometry.arrays import Bools, Floats, Ints
+from skillplan.skill.quaternions import norms
 
 _EPOCH_UNITS = ((1e17, "nanoseconds", 1e-9), (1e14, "microseconds", 1e-6), (1e11, "milliseconds", 1e-3))
 _LONGEST_SECONDS = 3600.0
@@ -20,12 +21,13 @@ def seconds(stamps: Floats, name: str) -> tuple[Floats, str | None]:
     if elapsed[-1] == 0:
         raise SkillplanError(f"{name} has the same time stamp on every sample.")
     for smallest, unit, factor in _EPOCH_UNITS:
-        if stamps[0] > smallest and elapsed[-1] * factor <= _LONGEST_SECONDS:
+        if stamps[0] > smallest and elapsed[-1] < stamps[0] / 1000:
             return elapsed * factor, unit
     step = float(np.median(np.diff(np.unique(elapsed))))
-    if step >= 5e5 and elapsed[-1] * 1e-9 <= _LONGEST_SECONDS:  # in microseconds this would be under 2 Hz
+    if step >= 5e5 and elapsed[-1] < 1e14:  # in microseconds this would be under 2 Hz
         return elapsed * 1e-9, "nanoseconds"
-    if elapsed[-1] > _LONGEST_SECONDS or (step >= 1 and elapsed[-1] > 300):
+    one_gap = elapsed[-1] > _LONGEST_SECONDS and np.diff(elapsed).max() > elapsed[-1] / 2
+    if one_gap or (step >= 1 and elapsed[-1] > 300):
         raise SkillplanError(
             f"{name} would last {elapsed[-1]:.4g} s at {step:.3g} s a sample: its times look like "
             "milliseconds, microseconds or sample numbers, or one stamp is wrong; give them in seconds."
@@ -62,7 +64,7 @@ def jumps(times: Floats, track: Floats, least: float, *, signless: bool = False)
         return np.zeros(len(track), dtype=bool)
 
     def distance(a: Floats, b: Floats) -> Floats:
-        return np.minimum(_norms(a - b), _norms(a + b)) if signless else _norms(a - b)
+        return np.minimum(norms(a - b), norms(a + b)) if signless else norms(a - b)
 
     steps, intervals = distance(track[1:], track[:-1]), np.diff(times)
     least = max(least, _JUMP_RATIO * float(np.median(steps)))
@@ -99,11 +101,6 @@ def active_span(tracks: list[tuple[Floats, float]]) -> Ints | None:
 def _idle_samples(track: Floats, tolerance: float, extent: float) -> int:
     """How many samples pass before the last one that is still at the start, give or take the sensor's noise."""
     if len(track) > 30:
-        noise = float(np.median(_norms(np.diff(track, 4, axis=0)))) / np.sqrt(70)  # 70: the gain of the difference
+        noise = float(np.median(norms(np.diff(track, 4, axis=0)))) / np.sqrt(70)  # 70: the gain of the difference
         tolerance = max(tolerance, min(4 * noise, 0.05 * extent))
-    return max(int(np.argmax(_norms(track - track[0]) > tolerance)) - 1, 0)
-
-
-def _norms(vectors: Floats) -> Floats:
-    norms: Floats = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
-    return norms
+    return max(int(np.argmax(norms(track - track[0]) > tolerance)) - 1, 0)

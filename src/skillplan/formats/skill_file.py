@@ -1,0 +1,164 @@
+"""The skill file: a NumPy .npz archive of float arrays, with a JSON header. It holds no pickle."""
+
+import io
+import json
+import zipfile
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from skillplan.errors import SkillplanError
+from skillplan.formats.documents import MEGABYTE, read_bytes, reading
+from skillplan.geometry.arrays import Floats, checked_array, checked_size
+from skillplan.geometry.pose import Pose
+from skillplan.skill.example import CHANNELS, SAMPLES, Example
+from skillplan.skill.path import Path
+from skillplan.skill.process import Process
+from skillplan.skill.quaternions import norms
+from skillplan.skill.route import Route
+from skillplan.skill.skill import Skill
+from skillplan.storage import PathLike, atomic_write
+
+VERSION = 1
+MOST_BYTES = 200 * MEGABYTE
+_MOST_ARRAYS = 2000
+_HEADER = "skillplan-skill.json"
+
+
+def save_skill(skill: Skill, path: PathLike) -> None:
+    arrays: dict[str, Floats | None] = {}
+    for i, route in enumerate(skill.routes):
+        arrays |= {f"routes/{i}/{name}": array for name, array in _route_arrays(route).items()}
+    for i, example in enumerate(skill.demonstrations):
+        arrays |= {f"demonstrations/{i}/track": example.track, f"demonstrations/{i}/aligned": example.aligned}
+    # A bare ZipInfo has a fixed date, so the same skill gives the same bytes.
+    with atomic_write(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(_header(skill), indent=1))
+        for name, array in arrays.items():
+            if array is not None:
+                with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w") as member:
+                    np.save(member, array, allow_pickle=False)
+
+
+def load_skill(path: PathLike) -> Skill:
+    content = read_bytes(path, MOST_BYTES)
+    if not content.startswith(b"PK"):
+        raise SkillplanError(f"{path} is not a skill file; make one with `skillplan learn` or Skill.save.")
+    with reading(path):
+        try:
+            with np.load(io.BytesIO(content), allow_pickle=False) as archive:
+                return _skill(_checked_header(archive.zip), archive)
+        except (zipfile.BadZipFile, EOFError, KeyError, TypeError, ValueError, MemoryError) as error:
+            raise SkillplanError(f"{path} is cut short or damaged; copy it again, or learn the skill anew.") from error
+
+
+def _header(skill: Skill) -> dict[str, Any]:
+    return {
+        "version": VERSION,
+        "oriented": skill.oriented,
+        "order": skill.order,
+        "channels": skill.channel_names,
+        "objects": _pose_lists(skill.objects),
+        "notes": skill.notes,
+        "routes": [{"weight": route.weight, "duration": route.duration} for route in skill.routes],
+        "demonstrations": [
+            {
+                "name": example.name,
+                "duration": example.duration,
+                "objects": _pose_lists(example.objects),
+                "repairs": example.repairs,
+                "route": example.route,
+            }
+            for example in skill.demonstrations
+        ],
+    }
+
+
+def _route_arrays(route: Route) -> dict[str, Floats | None]:
+    return {
+        "positions": route.positions,
+        "orientations": route.orientations,
+        "velocities": route.velocities,
+        "covariances": route.process.covariances,
+        "transitions": route.process.transitions,
+        "channels": np.reshape(list(route.channels.values()), (-1, len(route.positions))),
+        "relevance": route.relevance,
+    }
+
+
+def _checked_header(archive: zipfile.ZipFile) -> Any:
+    members = archive.infolist()
+    if _HEADER not in archive.namelist():
+        raise SkillplanError("It is an archive, but not a skill file.")
+    if len(members) > _MOST_ARRAYS or sum(member.file_size for member in members) > MOST_BYTES:
+        raise SkillplanError(
+            f"It unpacks to more than the limit of {MOST_BYTES // MEGABYTE} MB or {_MOST_ARRAYS} arrays."
+        )
+    header = json.loads(archive.read(_HEADER))
+    if header["version"] > VERSION:
+        raise SkillplanError(
+            f"It is a skill file of version {header['version']}, newer than this skillplan reads ({VERSION}); upgrade skillplan."
+        )
+    return header
+
+
+def _skill(header: Any, arrays: Mapping[str, Floats]) -> Skill:
+    if header["order"] not in (2, 3) or not header["routes"] or not header["demonstrations"]:
+        raise ValueError("not a whole skill")
+    return Skill(
+        tuple(_route(header, arrays, i) for i in range(len(header["routes"]))),
+        tuple(_example(header, arrays, i) for i in range(len(header["demonstrations"]))),
+        _poses(header["objects"]),
+        tuple(map(str, header["notes"])),
+    )
+
+
+def _route(header: Any, arrays: Mapping[str, Floats], index: int) -> Route:
+    def array(name: str, *shape: int | None) -> Floats:
+        return checked_array(arrays[f"routes/{index}/{name}"], f"The array of {name}", shape)
+
+    positions = array("positions", None, 3)
+    count, m = len(positions), 6 if header["oriented"] else 3
+    width = m * header["order"]
+    path = Path(
+        positions, array("orientations", count, 4) if header["oriented"] else None, array("velocities", count, m)
+    )
+    process = Process(array("covariances", count, width, width), array("transitions", count - 1, width, width))
+    np.linalg.cholesky(process.covariances)  # raises a ValueError unless they are covariances
+    if count < 10 or (path.orientations is not None and np.abs(norms(path.orientations) - 1).max() > 1e-6):
+        raise ValueError("not a path")
+    entry = header["routes"][index]
+    return Route(
+        checked_size(entry["weight"], "A route's weight"),
+        checked_size(entry["duration"], "A route's duration"),
+        path,
+        process,
+        dict(zip(map(str, header["channels"]), array("channels", len(header["channels"]), count))),
+        array("relevance", 2, count, max(len(header["objects"]), 1)),
+    )
+
+
+def _example(header: Any, arrays: Mapping[str, Floats], index: int) -> Example:
+    def array(name: str, *shape: int | None) -> Floats:
+        return checked_array(arrays[f"demonstrations/{index}/{name}"], f"The {name} array of a demonstration", shape)
+
+    entry, names = header["demonstrations"][index], tuple(map(str, header["channels"]))
+    return Example(
+        str(entry["name"]),
+        checked_size(entry["duration"], "A demonstration's duration"),
+        array("track", SAMPLES, CHANNELS.start + len(names)),
+        bool(header["oriented"]),
+        names,
+        _poses(entry["objects"]),
+        tuple(map(str, entry["repairs"])),
+        *(() if entry["route"] is None else (int(entry["route"]), array("aligned", None, 3))),
+    )
+
+
+def _pose_lists(poses: Mapping[str, Pose]) -> dict[str, tuple[float, ...]]:
+    return {name: pose.position + pose.orientation for name, pose in poses.items()}
+
+
+def _poses(lists: Any) -> dict[str, Pose]:
+    return {name: Pose(numbers[:3], numbers[3:]) for name, numbers in dict(lists).items()}

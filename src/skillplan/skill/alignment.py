@@ -1,0 +1,149 @@
+"""Bringing demonstrations onto one phase by dynamic time warping, in their mean rhythm."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from skillplan.geometry.arrays import Floats
+from skillplan.jit import kernel
+from skillplan.skill.example import CHANNELS, POSE, POSITION, QUATERNION, resample
+from skillplan.skill.objects import Displacement, agreeing, learn_relevance
+from skillplan.skill.path import LEVER, size_of
+from skillplan.skill.quaternions import norms
+from skillplan.skill.smoothing import blur, smooth
+
+GRID = 201
+_PHASES = np.linspace(0, 1, GRID)
+_ROUNDS = 3
+_TIME_SHARE = 0.3  # of the parameter that is warped; the rest is arc length
+_DETOUR = 0.02  # the price of a step off the diagonal, as a fraction of the motion's size
+_WARP_WIDTH = 0.02
+_RHYTHM_WIDTH = 0.015
+_HEADING = 0.05
+_CARRY = 1.0
+
+
+@dataclass(frozen=True)
+class Alignment:
+    tracks: Floats  # (n, GRID, c), moved along with the objects to their reference poses
+    relevance: Floats  # (2, GRID, objects)
+
+
+def align(tracks: Floats, displacements: list[Displacement]) -> Alignment:
+    """Align (n, SAMPLES, c) tracks. Each displacement takes a track's objects to their reference poses."""
+    scales = column_scales(tracks)
+    times = np.array([_even_times(track * scales) for track in tracks])
+    even = resample(tracks, times)
+    warps = np.tile(_PHASES, (len(tracks), 1))
+    for _ in range(_ROUNDS if len(tracks) > 1 else 0):
+        templates = _templates(_in_reference(resample(even, warps), displacements), displacements)
+        templates[..., QUATERNION] *= np.copysign(
+            1.0, np.einsum("ngi,ngi->n", templates[..., QUATERNION], even[..., QUATERNION])
+        )[:, None, None]
+        size = size_of(templates[0, :, POSITION])
+        warps = np.array([_match(template * scales, track * scales, size) for template, track in zip(templates, even)])
+        warps = _rounded(warps, _WARP_WIDTH)
+        warps = _at_uniform(warps, warps.mean(axis=0))
+    warped_times = resample(times[..., None], warps)[..., 0]
+    rhythm = _rounded(np.interp(_PHASES, warped_times.mean(axis=0), _PHASES)[None], _RHYTHM_WIDTH)
+    return _in_reference(
+        resample(tracks, resample(warped_times[..., None], rhythm.repeat(len(tracks), axis=0))[..., 0]), displacements
+    )
+
+
+def column_scales(tracks: Floats) -> Floats:
+    """(c,) factors that make every column of (n, G, c) tracks comparable to metres."""
+    scales = np.zeros(tracks.shape[2])
+    scales[POSITION], scales[QUATERNION] = 1, 2 * LEVER
+    ranges = np.ptp(tracks[..., CHANNELS], axis=(0, 1))
+    variation = np.abs(np.diff(tracks[..., CHANNELS], axis=1)).sum(axis=1).mean(axis=0)
+    # A channel that switches once or twice marks moments well. One that jitters counts for less.
+    scales[CHANNELS] = (
+        0.4 * size_of(tracks[0, :, POSITION]) / (np.maximum(2 * ranges, variation) + 1e-12) / max(len(ranges), 1) ** 0.5
+    )
+    return scales
+
+
+def warp(costs: Floats, detour: float) -> Floats:
+    """For each row of a cost matrix, the column matched to it on the cheapest monotone path, as a fraction."""
+    columns = np.zeros((2, len(costs)))
+    _cheapest_path(np.array(costs, order="C"), detour, columns)
+    fractions: Floats = columns[0] / columns[1] / (costs.shape[1] - 1)
+    fractions[0], fractions[-1] = 0, 1
+    return fractions
+
+
+def _even_times(track: Floats) -> Floats:
+    """(GRID,) fractions of a track's duration that are evenly spaced in a blend of arc length and time."""
+    lengths = np.r_[0, np.cumsum(norms(np.diff(smooth(track, 0.005, count=GRID)[0], axis=0)))]
+    return np.interp(_PHASES, (1 - _TIME_SHARE) * lengths / (lengths[-1] + 1e-12) + _TIME_SHARE * _PHASES, _PHASES)
+
+
+def _in_reference(tracks: Floats, displacements: list[Displacement]) -> Alignment:
+    relevance = np.array([np.ones((GRID, 1)), np.zeros((GRID, 1))])
+    if displacements and len(displacements[0].origins) > 1:
+        relevance = learn_relevance(tracks, displacements)
+    if displacements:
+        tracks = np.array([move.carry(track, relevance[0]) for track, move in zip(tracks, displacements)])
+    tracks[..., QUATERNION] = agreeing(tracks[..., QUATERNION])
+    return Alignment(tracks, relevance)
+
+
+def _templates(alignment: Alignment, displacements: list[Displacement]) -> Floats:
+    """What each demonstration should look like: the mean, from its own start and with its own objects.
+
+    Matching against the bare mean would mistake a start further back for a delay.
+    """
+    templates = np.tile(alignment.tracks.mean(axis=0), (len(alignment.tracks), 1, 1))
+    deviations = alignment.tracks - templates
+    for part in (POSITION, QUATERNION):
+        starts = deviations[:, 0, part]
+        lasting = np.einsum("ngi,ni->g", deviations[..., part], starts) / ((starts**2).sum() + 1e-4 * len(starts))
+        templates[..., part] += _CARRY * blur(lasting.clip(0, 1), 0.05)[0][:, None] * starts[:, None]
+    if displacements:
+        return np.array(
+            [move.inverse().carry(track, alignment.relevance[0]) for track, move in zip(templates, displacements)]
+        )
+    return templates
+
+
+def _match(template: Floats, track: Floats, size: float) -> Floats:
+    a, b = (np.hstack([x - track[0], _HEADING * np.gradient(x[:, POSE], 1 / GRID, axis=0)]) for x in (template, track))
+    squares = (a * a).sum(axis=1)[:, None] + (b * b).sum(axis=1) - 2 * a @ b.T
+    return warp(np.sqrt(np.abs(squares)), _DETOUR * size)
+
+
+def _rounded(warps: Floats, width: float) -> Floats:
+    """(n, GRID) warps without corners, which would be jumps in velocity. They keep their ends and their order."""
+    rates = blur(np.gradient(warps, axis=1).T, width)[0].T.clip(min=1e-9)
+    running = np.cumsum(rates, axis=1) - (rates + rates[:, :1]) / 2
+    rounded: Floats = running / running[:, -1:]
+    return rounded
+
+
+def _at_uniform(warps: Floats, mean: Floats) -> Floats:
+    return np.array([np.interp(_PHASES, mean, row) for row in warps])
+
+
+@kernel
+def _cheapest_path(costs: Floats, detour: float, columns: Floats) -> None:
+    """Accumulate `costs` in place. For each row, add up the columns on the path, and their number, in `columns`."""
+    rows, width = costs.shape
+    for j in range(1, width):
+        costs[0, j] += costs[0, j - 1] + detour
+    for i in range(1, rows):
+        left = costs[i, 0] = costs[i, 0] + costs[i - 1, 0] + detour
+        for j in range(1, width):
+            left = costs[i, j] = costs[i, j] + min(min(costs[i - 1, j - 1], costs[i - 1, j] + detour), left + detour)
+    i, j = rows - 1, width - 1
+    while i >= 0:
+        columns[0, i] += j
+        columns[1, i] += 1
+        if i == 0 or j == 0:
+            i, j = (i - 1, j) if j == 0 else (i, j - 1)
+        elif costs[i - 1, j - 1] <= min(costs[i - 1, j], costs[i, j - 1]) + detour:
+            i, j = i - 1, j - 1
+        elif costs[i - 1, j] <= costs[i, j - 1]:
+            i -= 1
+        else:
+            j -= 1

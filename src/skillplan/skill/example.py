@@ -1,0 +1,103 @@
+"""What a skill keeps of each demonstration: enough to draw it and to learn from it again."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from skillplan.geometry.arrays import Floats
+from skillplan.geometry.pose import NO_TURN, Pose
+from skillplan.skill.demonstration import Demonstration
+from skillplan.skill.quaternions import normalised
+
+SAMPLES = 401
+FAR = 10.0  # metres: the clearance where no obstacle is known
+
+# The columns of a track.
+POSITION, QUATERNION, POSE, CLEARANCE, CHANNELS = slice(0, 3), slice(3, 7), slice(0, 7), 7, slice(8, None)
+
+
+class Obstacles(Protocol):
+    def distance(self, points: Floats, /) -> Floats: ...
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Example:
+    """A demonstration at uniform times, in the world frame in which it was taught."""
+
+    name: str
+    duration: float
+    track: Floats  # (SAMPLES, 8 + channels)
+    oriented: bool
+    channel_names: tuple[str, ...]
+    objects: dict[str, Pose]
+    repairs: tuple[str, ...]
+    route: int | None = None  # the index of the route that it taught; None for an outlier
+    aligned: Floats | None = None  # (K, 3) its positions at the phases of that route, moved along with the objects
+
+    @classmethod
+    def of(cls, demonstration: Demonstration, scene: Obstacles | None, fallback_name: str) -> Example:
+        names = tuple(sorted(demonstration.channels))
+        rows = np.zeros((len(demonstration.times), CHANNELS.start + len(names)))
+        rows[:, : demonstration.positions.shape[1]] = demonstration.positions
+        rows[:, QUATERNION] = NO_TURN if demonstration.orientations is None else demonstration.orientations
+        for column, name in enumerate(names, CHANNELS.start):
+            rows[:, column] = demonstration.channels[name]
+        track = _uniform(demonstration.times, rows)
+        track[:, QUATERNION] = normalised(track[:, QUATERNION])
+        track[:, CLEARANCE] = FAR if scene is None else np.clip(scene.distance(track[:, POSITION].copy()), -FAR, FAR)
+        return cls(
+            demonstration.name or fallback_name,
+            demonstration.duration,
+            track,
+            demonstration.orientations is not None,
+            names,
+            dict(demonstration.objects),
+            demonstration.repairs,
+        )
+
+    @property
+    def times(self) -> Floats:
+        return np.linspace(0, self.duration, len(self.track))
+
+    @property
+    def positions(self) -> Floats:
+        return self.track[:, POSITION]
+
+    @property
+    def orientations(self) -> Floats | None:
+        return self.track[:, QUATERNION] if self.oriented else None
+
+    @property
+    def channels(self) -> dict[str, Floats]:
+        return dict(zip(self.channel_names, self.track[:, CHANNELS].T))
+
+    def __repr__(self) -> str:
+        return f"<Example {self.name!r}: {self.duration:.2f} s, {'an outlier' if self.route is None else f'route {self.route}'}>"
+
+
+def resample(tracks: Floats, fractions: Floats) -> Floats:
+    """(n, G, c) uniformly sampled tracks at (n, M) fractions of their length."""
+    places = fractions.clip(0, 1) * (tracks.shape[1] - 1)
+    before = np.minimum(places.astype(np.int64), tracks.shape[1] - 2)
+    flat, rows = tracks.reshape(-1, tracks.shape[2]), before + tracks.shape[1] * np.arange(len(tracks))[:, None]
+    first = flat.take(rows, axis=0)
+    values: Floats = first + (places - before)[..., None] * (flat.take(rows + 1, axis=0) - first)
+    return values
+
+
+def _uniform(times: Floats, rows: Floats) -> Floats:
+    """`SAMPLES` rows at uniform times. Denser rows are averaged, so that their noise shrinks and does not alias."""
+    half = len(times) // (2 * SAMPLES)
+    window = 2 * half + 1
+    fine = np.linspace(0, times[-1], (SAMPLES - 1) * window + 1)
+    if np.diff(times).max() > times[-1] / 50:  # across gaps this long, straight lines would cut corners
+        from scipy.interpolate import PchipInterpolator
+
+        values = PchipInterpolator(times, rows)(fine)
+    else:
+        values = np.stack([np.interp(fine, times, column) for column in rows.T], axis=1)
+    inner = values[half + 1 : -half - 1].reshape(SAMPLES - 2, window, -1).mean(axis=1)
+    return np.vstack([values[0], inner, values[-1]])

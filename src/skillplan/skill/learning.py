@@ -1,0 +1,133 @@
+"""Learning a skill: align the demonstrations, sort them into routes, and fit each route."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from skillplan.errors import SkillplanError, listing
+from skillplan.geometry.arrays import Floats
+from skillplan.geometry.pose import Pose
+from skillplan.skill.alignment import Alignment, align
+from skillplan.skill.bending import channel_events
+from skillplan.skill.clutter import clutter_weights, straightened
+from skillplan.skill.demonstration import Demonstration
+from skillplan.skill.example import CHANNELS, POSITION, Example, Obstacles
+from skillplan.skill.fitting import fit_mean, fit_process
+from skillplan.skill.grouping import group, originality
+from skillplan.skill.objects import Displacement, visits
+from skillplan.skill.route import Route
+from skillplan.skill.skill import Skill
+from skillplan.skill.smoothing import at_support
+
+MOST_DEMONSTRATIONS = 500
+MOST_CHANNELS = 64
+MOST_OBJECTS = 16
+_NOTEWORTHY_LOSS = 0.02  # of the motion's size
+
+Scenes = Obstacles | Sequence[Obstacles | None] | None
+
+
+def learn(demos: Demonstration | Iterable[Demonstration], *, scenes: Scenes = None, order: int = 2) -> Skill:
+    """Learn a skill from one or more demonstrations. See the skill's `notes` for repairs and outliers.
+
+    Args:
+        demos: They hold the same things: orientations or none, the same channels and the same objects.
+        scenes: The obstacles that the teacher had to avoid, as one scene for all or one (or None) for each
+            demonstration. Stretches near them count for less.
+        order: 2 for a state of pose and velocity; 3 adds acceleration.
+    """
+    if order not in (2, 3):
+        raise SkillplanError(f"order must be 2 (pose and velocity) or 3 (also acceleration), not {order!r}.")
+    return learn_examples(examples_of(demos, scenes), int(order))
+
+
+def examples_of(demos: Demonstration | Iterable[Demonstration], scenes: Scenes, known: int = 0) -> list[Example]:
+    """Demonstrations and their scenes as a skill keeps them, numbered on from the `known` that it has."""
+    given = list(demos) if isinstance(demos, Iterable) else [demos]
+    if not given or not all(isinstance(demo, Demonstration) for demo in given):
+        raise SkillplanError(
+            "Learning needs one or more Demonstration objects; load_demonstrations reads them from files."
+        )
+    if known + len(given) > MOST_DEMONSTRATIONS:
+        raise SkillplanError(f"There are {known + len(given)} demonstrations; the limit is {MOST_DEMONSTRATIONS}.")
+    if any(len(demo.channels) > MOST_CHANNELS or len(demo.objects) > MOST_OBJECTS for demo in given):
+        raise SkillplanError(f"A skill can have at most {MOST_CHANNELS} channels and {MOST_OBJECTS} objects.")
+    each = list(scenes) if isinstance(scenes, Sequence) else [scenes] * len(given)
+    if len(each) != len(given) or not all(scene is None or hasattr(scene, "distance") for scene in each):
+        raise SkillplanError(
+            f"scenes must be one Scene, or a list with one for each of the {len(given)} demonstrations."
+        )
+    return [
+        Example.of(demo, scene, f"demonstration {i}") for i, (demo, scene) in enumerate(zip(given, each), known + 1)
+    ]
+
+
+def learn_examples(examples: list[Example], order: int) -> Skill:
+    _check_alike(examples)
+    objects = examples[0].objects
+    together = _align(examples, objects)
+    groups = group(straightened(together.tracks, clutter_weights(together.tracks)))
+    # A lone demonstration is an outlier only if there is a majority to say so.
+    groups = [members for members in groups if len(members) > 1 or len(groups[0]) < 3]
+    kept = [replace(example, route=None, aligned=None) for example in examples]
+    notes = [f"{example.name}: {repair}" for example in examples for repair in example.repairs]
+    routes = []
+    for index, members in enumerate(groups):
+        chosen = [examples[i] for i in members]
+        alignment = together if len(chosen) == len(examples) else _align(chosen, objects)
+        route, lost = _fit_route(chosen, alignment, objects, order)
+        routes.append(replace(route, weight=len(members) / sum(map(len, groups))))
+        for i, track in zip(members, alignment.tracks):
+            kept[i] = replace(kept[i], route=index, aligned=at_support(track[:, POSITION]))
+        if len(groups) > 1:
+            notes.append(f"route {index} was taught by {listing(example.name for example in chosen)}")
+        if lost > _NOTEWORTHY_LOSS * route.path.size:
+            notes.append(
+                f"the motion has more detail than one skill can hold, and loses up to {1e3 * lost:.0f} mm of it; teach it in parts"
+            )
+    notes += [f"{example.name} is an outlier and was left out" for example in kept if example.route is None]
+    return Skill(tuple(routes), tuple(kept), dict(objects), tuple(notes))
+
+
+def _check_alike(examples: list[Example]) -> None:
+    first = examples[0]
+    for other in examples[1:]:
+        if other.oriented != first.oriented:
+            has, lacks = (first, other) if first.oriented else (other, first)
+            raise SkillplanError(
+                f"{has.name!r} has orientations and {lacks.name!r} has none; give them for all or none."
+            )
+        for what, ours, theirs in (
+            ("channels", first.channel_names, other.channel_names),
+            ("objects", first.objects, other.objects),
+        ):
+            if set(ours) != set(theirs):
+                raise SkillplanError(
+                    f"Demonstrations need the same {what}, but {first.name!r} has {listing(ours)} and {other.name!r} has {listing(theirs)}."
+                )
+
+
+def _align(examples: list[Example], objects: dict[str, Pose]) -> Alignment:
+    moves = [Displacement.between(example.objects, objects) for example in examples if objects]
+    return align(np.array([example.track for example in examples]), moves)
+
+
+def _fit_route(
+    examples: list[Example], alignment: Alignment, objects: dict[str, Pose], order: int
+) -> tuple[Route, float]:
+    """The route of aligned examples, and how many metres of detail its mean loses."""
+    weights = clutter_weights(alignment.tracks)
+    tracks = straightened(alignment.tracks, weights)
+    path, lost = fit_mean(tracks, examples[0].oriented)
+    # The median keeps a gripper's switch sharp, where the mean would blur it.
+    channels: dict[str, Floats] = {
+        name: at_support(column)
+        for name, column in zip(examples[0].channel_names, np.median(tracks[..., CHANNELS], axis=0).T)
+    }
+    relevance = np.array([at_support(rows) for rows in alignment.relevance])
+    keys = channel_events(channels, path.clock) + visits(path, relevance[0], objects)
+    process = fit_process(path, tracks, at_support(originality(tracks) @ weights), keys, order)
+    return Route(
+        1.0, float(np.mean([example.duration for example in examples])), path, process, channels, relevance
+    ), lost

@@ -1,0 +1,139 @@
+"""One way to perform a skill, in the world frame: all that a planner needs to know of it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from skillplan.geometry.arrays import Bools, Floats
+from skillplan.skill.bending import LOOSE_FRACTION, channel_events
+from skillplan.skill.conditioning import PLAUSIBLE, Conditioner, Slot, Value, split
+from skillplan.skill.conditioning import Observation as Observation
+from skillplan.skill.path import Path
+from skillplan.skill.process import Process
+from skillplan.skill.quaternions import norms, shortest_turns, skew
+
+_MOST_CACHED = 16
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Route:
+    """A mean path at K uniform phases, and a Gauss-Markov process of deviations from it.
+
+    With m = 6, or 3 without orientation, a deviation has d = 2m entries (δp, ξ, δv, δω), where
+    R = exp(ξ)·R̄ and δω = ω − ω̄, in the world frame. Rates are per unit phase.
+    """
+
+    weight: float  # the share of the demonstrations that went this way
+    duration: float  # seconds
+    path: Path
+    process: Process  # of (δp, ξ) and their own derivatives, which at third order include the second
+    channels: dict[str, Floats]  # (K,) each
+    relevance: Floats  # (2, K, objects): how far each phase follows each object, summing to 1; and the rate of that
+    _conditioners: dict[tuple[Slot, ...], tuple[Conditioner, Floats]] = field(default_factory=dict, init=False)
+
+    @property
+    def phases(self) -> Floats:
+        """(K,)"""
+        return self.path.phases
+
+    @property
+    def positions(self) -> Floats:
+        """(K, 3)"""
+        return self.path.positions
+
+    @property
+    def orientations(self) -> Floats | None:
+        """(K, 4), if orientation is part of the skill."""
+        return self.path.orientations
+
+    @property
+    def velocities(self) -> Floats:
+        """(K, m)"""
+        return self.path.velocities
+
+    @property
+    def order(self) -> int:
+        return int(self.process.covariances.shape[1] // self.velocities.shape[1])
+
+    @cached_property
+    def covariances(self) -> Floats:
+        """(K, d, d)"""
+        return self._outputs @ self.process.covariances @ self._outputs.mT
+
+    @cached_property
+    def spreads(self) -> Floats:
+        """(K,) root-mean-square distance of the position from its mean, in metres."""
+        spreads: Floats = np.sqrt(np.einsum("kii->k", self.process.covariances[:, :3, :3]))
+        return spreads
+
+    @property
+    def loose(self) -> Bools:
+        """(K,) whether the spread is large against the size of the motion."""
+        return self.spreads > LOOSE_FRACTION * self.path.size
+
+    def chain(self, indices: ArrayLike) -> tuple[Floats, Floats]:
+        """Transitions and noises (M - 1, d, d) of the deviations at M increasing support indices."""
+        marginal = self.process.marginal(np.asarray(indices, dtype=np.int64), self._outputs)
+        return marginal.transitions, marginal.noises
+
+    def expected(self, observations: Sequence[Observation]) -> Floats:
+        """(K, d) deviations that meet the observations and otherwise keep to the skill."""
+        conditioner, responses, values = self._prepared(observations)
+        return (responses @ conditioner.amounts(values)).reshape(len(self.positions), -1)
+
+    def given(self, observations: Sequence[Observation]) -> Route:
+        """This route after the observations: its mean meets them, and its spread closes around them."""
+        conditioner, _, values = self._prepared(observations)
+        path = self.path.shifted(conditioner.responses @ conditioner.amounts(values))
+        return replace(self, path=path, process=self.process.explained(conditioner.gains))
+
+    def novelty(self, observations: Sequence[Observation]) -> float:
+        """How far the least expected position or orientation lies from the demonstrations, in standard deviations."""
+        conditioner, _, values = self._prepared(observations)
+        return float(conditioner.surprises(values).max(initial=0.0))
+
+    def log_likelihood(self, observations: Sequence[Observation]) -> float:
+        """For ranking routes: the log of weight times density, with Student's heavy tails, up to a constant."""
+        conditioner, _, values = self._prepared(observations)
+        tails = (PLAUSIBLE**2 + 3) / 2 * np.log1p((conditioner.surprises(values) / PLAUSIBLE) ** 2)
+        return float(np.log(self.weight) - conditioner.log_volume - tails.sum())
+
+    def nearest_phase(self, position: ArrayLike | None, orientation: ArrayLike | None = None) -> float:
+        """The phase, short of both ends, at which the mean passes nearest to a position, or else to an orientation."""
+        if position is not None:
+            distances = norms(self.positions - np.asarray(position))
+        elif orientation is not None and self.orientations is not None:
+            distances = norms(shortest_turns(self.orientations, np.asarray(orientation, dtype=np.float64)))
+        else:
+            return 0.5
+        inner = np.abs(self.path.clock - 0.5) < 0.45
+        return float(self.phases[inner][np.argmin(distances[inner])])
+
+    def __repr__(self) -> str:
+        return f"<Route: weight {self.weight:.2f}, {self.duration:.2f} s, {self.path.size:.2f} m across>"
+
+    @cached_property
+    def _outputs(self) -> Floats:
+        """(K, d, D) maps from the process's states to deviations. To first order, δω = ξ′ − ω̄ × ξ."""
+        count, m = self.velocities.shape
+        outputs = np.tile(np.eye(2 * m, self.process.covariances.shape[1]), (count, 1, 1))
+        if self.orientations is not None:
+            outputs[:, 9:12, 3:6] = -skew(self.velocities[:, 3:])
+        return outputs
+
+    def _prepared(self, observations: Sequence[Observation]) -> tuple[Conditioner, Floats, list[Value]]:
+        slots, values = split(observations, oriented=self.orientations is not None)
+        prepared = self._conditioners.get(slots)
+        if prepared is None:
+            events = channel_events(self.channels, self.path.clock)
+            conditioner = Conditioner(self.path, self.process, self.loose, events, slots)
+            prepared = conditioner, np.concatenate(self._outputs @ conditioner.responses)
+            if len(self._conditioners) >= _MOST_CACHED:
+                self._conditioners.clear()
+            self._conditioners[slots] = prepared
+        return *prepared, values
