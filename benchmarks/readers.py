@@ -51,7 +51,6 @@ def report_scaling(format: str, folder: Path, robot: sp.Robot) -> None:
 
 
 def report_refusals(folder: Path) -> None:
-    """Each in a process of its own, from its start, with its memory capped."""
     row = "0.001,0.412345678,0.412345678,0.412345678\n"
     files = {
         "bytes": ("t,x,y,z\n", row, table_layout.MOST_BYTES // len(row) + 1),
@@ -61,15 +60,23 @@ def report_refusals(folder: Path) -> None:
     }
     for limit, (head, piece, count) in files.items():
         (folder / "oversized.csv").write_text(head + piece * count)
-        start = time.perf_counter()
-        run = subprocess.run(
-            [sys.executable, "-c", "import skillplan; skillplan.load_demonstrations('oversized.csv')"],
-            cwd=folder,
-            capture_output=True,
-            text=True,
-            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (MEMORY_CAP, MEMORY_CAP)),
-        )
-        print(f"past the limit on {limit}: {time.perf_counter() - start:.2f} s, {run.stderr.splitlines()[-1]}")
+        report_refusal(limit, folder / "oversized.csv")
+    report_refusal(
+        "Parquet rows", WRITERS["parquet"](folder / "oversized", Take.simulated(samples=tables.MOST_ROWS + 1))
+    )
+
+
+def report_refusal(limit: str, path: Path) -> None:
+    """In a process of its own, timed from its start, with its memory capped."""
+    start = time.perf_counter()
+    run = subprocess.run(
+        [sys.executable, "-c", f"import skillplan; skillplan.load_demonstrations({path.name!r})"],
+        cwd=path.parent,
+        capture_output=True,
+        text=True,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (MEMORY_CAP, MEMORY_CAP)),
+    )
+    print(f"past the limit on {limit}: {time.perf_counter() - start:.2f} s, {run.stderr.splitlines()[-1]}")
 
 
 def main() -> None:

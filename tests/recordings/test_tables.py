@@ -61,7 +61,7 @@ def test_every_saving_reads_the_same(saving, block, read, monkeypatch):
     np.testing.assert_array_equal(np.column_stack([column.numbers() for column in columns]), VALUES)
 
 
-@pytest.mark.parametrize("cell", ["", "NaN", "n/a", "#N/A", "null"])
+@pytest.mark.parametrize("cell", ["", "NaN", "n/a", "#N/A", "#DIV/0!", "null"])
 def test_a_missing_value_is_nan(cell, read):
     assert np.isnan(read(f"{CLEAN}1,{cell},3\n4,5,6\n").columns[1].numbers()).nonzero()[0].tolist() == [30]
 
@@ -96,6 +96,10 @@ def test_what_is_in_doubt_is_refused(content, message, read):
     with pytest.raises(SkillplanError, match=re.escape(message)):
         for column in read(content).columns:
             column.numbers()
+
+
+def test_one_odd_character_among_numbers_is_still_utf_8(read):
+    assert read("t,x\n" + "0,−0.16762201906549068\n" * 3).columns[1].numbers()[0] == -0.16762201906549068
 
 
 def test_names_that_end_like_units_stay_whole(read):

@@ -17,6 +17,7 @@ MOST_COLUMNS = 10_000
 LONGEST_HEADING = 300
 COMMENT_MARKS = ("#", "%", "//")
 
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SEPARATORS = (",", ";", "\t", "|", " ")  # a space stands for any run of white space
 _SAMPLE_LINES = 400
 _SAMPLE_CHARACTERS = 1_000_000
@@ -87,8 +88,9 @@ def split_cells(line: str, separator: str) -> list[str]:
 
 def _decoded(content: bytes) -> str:
     """The text, with line feeds for line ends; "" for a binary file."""
-    encodings = ["utf_8", "utf_16", "cp1252"]
-    text = str(charset_normalizer.from_bytes(content, cp_isolation=encodings, threshold=10.0).best() or "")
+    # Numbers are no language, so the library's sampling for one is turned down, and the first valid reading wins.
+    readings = charset_normalizer.from_bytes(content, steps=1, chunk_size=1, threshold=10.0, cp_isolation=_ENCODINGS)
+    text = str(min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=""))
     if "\0" in text[:1000]:
         return ""
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
@@ -163,7 +165,7 @@ def _as_headings(line: str, separator: str) -> list[str]:
 
 
 def _are_units(cells: list[str]) -> bool:
-    filled = [cell for cell in cells if cell not in ("", "-")]
+    filled = [cell for cell in cells if cell not in ("", "-", "%")]
     return 2 * sum(bool(unit_named(cell) or _BRACKETED_UNIT.fullmatch(cell)) for cell in filled) >= len(filled)
 
 

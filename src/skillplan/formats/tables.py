@@ -26,10 +26,11 @@ Words = NDArray[np.object_]
 _Cells = tuple[Floats, Words | None]
 
 _BLOCK_CHARACTERS = 250_000
-_MISSING = frozenset(["", "-", "--", "na", "n/a", "#n/a", "null", "none"])
+_MISSING = frozenset(["", "-", "--", "na", "n/a", "null", "none", "#n/a", "#div/0!", "#value!", "#num!", "#ref!"])
 _SWITCHES = {"true": 1.0, "false": 0.0}
 # Grouped digits are taken only where a decimal mark, or the kind of separator, leaves no doubt.
 _GROUPED = re.compile(r"[-+]?\d{1,3}(?:(?:,\d{3})+\.\d+|(?:['’\xa0\u202f]\d{3})+(?:\.\d+)?)")
+_NO_DIGIT_FIRST = re.compile(r"\n[^-0-9]")
 _SWAP_MARKS = str.maketrans(",.", ".,")
 
 
@@ -117,11 +118,13 @@ def _blocks(layout: Layout) -> Iterator[tuple[Ints, list[str], bool]]:
         if end - start > _BLOCK_CHARACTERS + LONGEST_LINE:
             raise SkillplanError(f"{layout.path} has a line past the limit of {LONGEST_LINE:,} characters.")
         # Swapping the marks, unlike replacing one, makes an error of the ambiguous 1.234 among decimal commas.
-        rows = (text[start:end].translate(_SWAP_MARKS) if layout.decimal_comma else text[start:end]).split("\n")
-        kept = [at for at, row in enumerate(rows) if row.lstrip(padding) and not row.startswith(COMMENT_MARKS)]
-        if kept:
+        block = text[start:end].translate(_SWAP_MARKS) if layout.decimal_comma else text[start:end]
+        rows = block.removesuffix("\n").split("\n")
+        if not _NO_DIGIT_FIRST.search("\n" + block):
+            yield np.arange(len(rows)) + line, rows, end == len(text)
+        elif kept := [at for at, row in enumerate(rows) if row.lstrip(padding) and not row.startswith(COMMENT_MARKS)]:
             yield np.array(kept) + line, [rows[at] for at in kept], end == len(text)
-        start, line = end, line + len(rows) - 1
+        start, line = end, line + len(rows)
 
 
 def _parse_quickly(layout: Layout, rows: list[str], wordy: set[int]) -> list[_Cells] | None:

@@ -98,7 +98,7 @@ def _written_times(clock: Column) -> Floats:
         try:
             moment = datetime.fromisoformat(f"1970-01-01T{word}" if word[2:3] == ":" else word)
         except ValueError:
-            raise SkillplanError(f"The time {word[:40]!r} is neither a plain number nor an ISO 8601 date.") from None
+            raise SkillplanError(f"{clock.fault[:-1]}, and its column is not all ISO 8601 times either.") from None
         seconds[row] = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
     return seconds
 

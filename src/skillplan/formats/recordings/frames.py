@@ -78,10 +78,10 @@ class FrameTree:
         return [name for name in down if name not in up], [name for name in up if name not in down]
 
     def _link(self, frame: str) -> Link:
-        link, *others = self._links[frame]
+        first, *others = dict.fromkeys(link.parent for link in self._links[frame])
         if others:
-            raise SkillplanError(f"The tf frame {frame} changes its parent, from {link.parent} to {others[0].parent}.")
-        return link
+            raise SkillplanError(f"The tf frame {frame} changes its parent, from {first} to {others[0]}.")
+        return max(self._links[frame], key=lambda link: len(link.times))  # it may be on /tf_static as well
 
     def _sample(self, frame: str, times: Floats) -> tuple[Floats, Rotation]:
         """A link at `times`. It holds its first and last pose beyond them."""

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from skillplan.errors import SkillplanError
+from skillplan.formats.documents import checked_mapping
 from skillplan.formats.units import unit_named
 from skillplan.geometry.arrays import checked_size
 from skillplan.geometry.pose import Pose
@@ -14,6 +16,7 @@ Names = str | Iterable[str]
 ObjectSource = str | Pose | Sequence[Pose]
 
 PERCENT = "percent"  # LeRobot's -100..100 across a joint's range
+_NAME_OPTIONS = ("topic", "tool_frame", "world_frame")
 
 
 @dataclass(frozen=True)
@@ -30,24 +33,18 @@ class Options:
     objects: Mapping[str, ObjectSource] | None
 
 
-def checked_options(
-    *,
-    topic: str | None = None,
-    tool_frame: str | None = None,
-    world_frame: str | None = None,
-    columns: Names | Mapping[str, str] = (),
-    units: Names = (),
-    rate: float | None = None,
-    channels: Names | None = None,
-    objects: Names | Mapping[str, ObjectSource] | None = None,
-) -> Options:
-    for option, value in (("topic", topic), ("tool_frame", tool_frame), ("world_frame", world_frame)):
-        if not isinstance(value, str | None):
-            raise SkillplanError(f"The `{option}` option must be a name, not {value!r}.")
+def checked_options(**given: Any) -> Options:
+    """From the keyword arguments of `load_demonstrations`."""
+    checked_mapping(given, "The set of options", (*_NAME_OPTIONS, "columns", "units", "rate", "channels", "objects"))
+    for option in _NAME_OPTIONS:
+        if not isinstance(given.get(option), str | None):
+            raise SkillplanError(f"The `{option}` option must be a name, not {given[option]!r}.")
+    topic, tool_frame, world_frame = map(given.get, _NAME_OPTIONS)
     if topic is not None and tool_frame is not None:
         raise SkillplanError("The `topic` and `tool_frame` options both say where the tool's motion is; give one.")
-    headings, renames = _columns(columns)
-    unit_names = [name.lower() for name in _names(units, "units") if name]
+    headings, renames = _columns(given.get("columns", ()))
+    unit_names = [name.lower() for name in _names(given.get("units"), "units") if name]
+    rate, channels, objects = map(given.get, ("rate", "channels", "objects"))
     return Options(
         topic=topic,
         tool_frame=tool_frame and tool_frame.lstrip("/"),

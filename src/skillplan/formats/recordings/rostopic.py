@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import takewhile
 
 import numpy as np
 
@@ -54,7 +55,7 @@ def _joints(columns: Sequence[Column], times: Floats) -> dict[str, Signal]:
     parts: dict[str, list[tuple[Ints, Floats]]] = defaultdict(list)
     last_worded = max((at for at, column in enumerate(columns) if column.words is not None), default=0)
     for words, rows in _rows_by_word(*columns[: last_worded + 1]):
-        names = words[: (*words, "").index("")]
+        names = list(takewhile(lambda word: any(map(str.isalpha, word)), words))
         if stray := next(filter(None, words[len(names) :]), ""):
             raise SkillplanError(f"A joint state holds {stray[:40]!r} among its numbers.")
         for name, column in zip(names, columns[len(names) :]):
