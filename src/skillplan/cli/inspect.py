@@ -14,7 +14,7 @@ from skillplan.cli.options import RobotFiles, recording_options, robot_file_opti
 from skillplan.cli.output import Status, answer
 from skillplan.cli.paths import INPUT, command
 
-_SCENE_SUFFIXES = (".stl", ".obj", ".ply", ".dae", ".glb", ".off", ".pcd", ".xyz", ".npy")
+_SCENE_SUFFIXES = (".stl", ".obj", ".ply", ".dae", ".glb", ".pcd", ".xyz", ".npy")
 _TRAJECTORY_KEYS = {"points", "trajectory", "joint_trajectory"}
 _KINDS = ("recordings", "skill", "robot", "scene", "trajectory")
 

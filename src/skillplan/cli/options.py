@@ -37,7 +37,10 @@ def option_group(name: str, *options: Decorator) -> Callable[[Function], Decorat
                 built = build(*map(arguments.pop, keys))
                 return function(**arguments, **{name: built})
 
-            return functools.reduce(lambda wrapped, option: option(wrapped), reversed(options), with_built)
+            decorated: Function = with_built
+            for option in reversed(options):
+                decorated = option(decorated)
+            return decorated
 
         return decorate
 

@@ -95,19 +95,19 @@ def object_sources(entries: Iterable[str]) -> dict[str, Any]:
     return unique_keys(sources)
 
 
-class Parsed(click.ParamType):
+def _option_type(name: str, parse: Callable[[str], Any]) -> Any:
     """An option's type from one of the functions above, so that a complaint names the option."""
 
-    def __init__(self, name: str, parse: Callable[[str], Any]) -> None:
-        self.name, self._parse = name, parse
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+    def convert(text: str) -> Any:
         try:
-            return self._parse(value)
+            return parse(text)
         except SkillplanError as error:
-            self.fail(str(error), param, ctx)
+            raise click.BadParameter(str(error)) from error
+
+    convert.__name__ = name
+    return click.types.convert_type(convert)
 
 
-POSE = Parsed("POSE", pose)
-TARGET = Parsed("TARGET", target)
-PAIR = Parsed("NAME=VALUE", pair)
+POSE = _option_type("POSE", pose)
+TARGET = _option_type("TARGET", target)
+PAIR = _option_type("NAME=VALUE", pair)

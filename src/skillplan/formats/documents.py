@@ -59,9 +59,9 @@ def read_bytes(path: PathLike, limit: int) -> bytes:
     """The content of a file of 1 to `limit` bytes."""
     too_big = SkillplanError(f"{path} is larger than the limit of {limit // MEGABYTE} MB for this kind of file.")
     with reading(path), Path(path).open("rb") as file:
-        if Path(path).stat().st_size > limit:
+        if (size := Path(path).stat().st_size) > limit:
             raise too_big
-        content = file.read(limit + 1)  # a pipe has no size to ask for
+        content = file.read((size or limit) + 1)  # a pipe has no size to ask for
     if len(content) > limit:
         raise too_big
     if not content:

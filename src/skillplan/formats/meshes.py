@@ -13,7 +13,7 @@ from skillplan.formats.documents import MEGABYTE, read_bytes, reading
 from skillplan.geometry.arrays import Floats, checked_array
 from skillplan.geometry.shapes import Mesh
 
-MESH_SUFFIXES = (".stl", ".obj", ".ply", ".dae", ".glb", ".off")
+MESH_SUFFIXES = (".stl", ".obj", ".ply", ".dae", ".glb")
 MOST_MESH_BYTES = 250 * MEGABYTE
 
 
@@ -37,8 +37,9 @@ def open_with_trimesh(path: Path) -> Any:
         raise SkillplanError(f"{path} is not a kind of mesh that can be read: use {listing(MESH_SUFFIXES)}.")
     content = read_bytes(path, MOST_MESH_BYTES)
     _check_complete(content, suffix)
-    # Unprocessed, because trimesh's clean-up would drop triangles with NaN corners without a word.
-    scene = trimesh.load_scene(io.BytesIO(content), file_type=suffix[1:], process=False, skip_materials=True)
+    # By default trimesh drops, without a word, triangles with NaN corners and the broken parts of a COLLADA file.
+    options: dict[str, Any] = {"process": False, "skip_materials": True, "ignore_broken": False}
+    scene = trimesh.load_scene(io.BytesIO(content), file_type=suffix[1:], **options)
     return scene.convert_units("meters") if suffix == ".dae" and scene.units else scene
 
 
@@ -53,14 +54,16 @@ def _ply_counts(content: bytes) -> dict[bytes, int]:
 
 
 def _check_complete(content: bytes, suffix: str) -> None:
-    """Of a text file that was cut short, trimesh returns the part that is there."""
+    """Refuse the files of which trimesh would return only a part."""
+    if suffix == ".glb" and (b"KHR_draco_mesh_compression" in content or b"_meshopt_compression" in content):
+        raise SkillplanError("Its triangles are compressed: export it without Draco or meshopt.")
     if suffix == ".ply" and b"format ascii" in content[:100]:
         rows = content[content.find(b"end_header") :].rstrip().count(b"\n")
         if rows < sum(_ply_counts(content).values()):
             raise SkillplanError("It holds fewer rows than its header promises; it may be cut short.")
 
 
-def checked_scale(scale: ArrayLike) -> Floats:
+def checked_scale(scale: Any) -> Floats:
     """A factor per axis, none of them zero."""
     factors = checked_array([scale] * 3 if np.isscalar(scale) else scale, "A scale", (3,))
     if not factors.all():

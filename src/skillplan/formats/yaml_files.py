@@ -23,9 +23,12 @@ class Loader(yaml.CSafeLoader):
         return super().construct_mapping(node, deep)
 
 
-Loader.add_implicit_resolver(
-    "tag:yaml.org,2002:float", re.compile(r"^[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$"), list("-+.0123456789")
-)
+class Dumper(yaml.CSafeDumper):
+    """Quotes a name that `Loader` would take for a number."""
+
+
+_EXPONENT_FORM = re.compile(r"^[-+]?(\d+(\.\d*)?|\.\d+)[eE][-+]?\d+$")
+yaml.add_implicit_resolver("tag:yaml.org,2002:float", _EXPONENT_FORM, list("-+.0123456789"), Loader, Dumper)
 
 
 def read_yaml(path: PathLike) -> Any:
@@ -44,7 +47,7 @@ def read_json_or_yaml(path: PathLike) -> Any:
 
 
 def dump_yaml(document: Any) -> str:
-    return yaml.dump(document, Dumper=yaml.CSafeDumper, sort_keys=False, default_flow_style=None, width=10_000)
+    return yaml.dump(document, Dumper=Dumper, sort_keys=False, default_flow_style=None, width=10_000)
 
 
 def _check_shape(content: bytes) -> None:

@@ -68,6 +68,9 @@ def _children(element: ElementTree.Element, owner: str) -> list[ElementTree.Elem
                 raise SkillplanError(f"{owner} has {word!r} in <{element.tag}>; did you mean {meant!r}?")
             if element.tag in _CLOSED or word in ("collision", "geometry", "scale"):
                 raise SkillplanError(f"{owner} has {word!r} in <{element.tag}>, which takes {listing(known)}.")
+    for child in element:
+        if child.tag not in (*tags, "gazebo") and child.find(".//collision/geometry") is not None:
+            raise SkillplanError(f"{owner} has a <collision> inside <{child.tag}>, where it would have no effect.")
     children = [child for child in element if child.tag in tags]
     for tag in _repeated(child.tag for child in children):
         if tag not in _REPEATABLE:

@@ -1,6 +1,6 @@
 """ROS's trajectory_msgs/JointTrajectory as plain data, and as the YAML that ROS's command line takes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from pathlib import Path
 from typing import Any
 
@@ -66,7 +66,7 @@ def from_message(message: Any, joint_names: Sequence[str] | None) -> Trajectory:
     columns = [(TIME, np.array([_seconds(point.get("time_from_start", 0)) for point in points]))]
     for key, ending in zip(ARRAYS, DERIVATIVES):
         rows = [point.get(key, ()) for point in points]
-        if not ending or any(row is not None and np.size(row) for row in rows):
+        if not ending or not all(map(_is_empty, rows)):
             values = checked_array(rows, f"The points' {key}", (len(points), len(names)))
             columns += [(name + ending, column) for name, column in zip(names, values.T)]
     return from_columns(distinct(columns), joint_names or names)
@@ -79,6 +79,10 @@ def _message(names: Sequence[str], times: Floats, derivatives: Sequence[Floats])
         sec, nanosec = divmod(round(time * _NANOSECONDS), _NANOSECONDS)
         points.append({**dict(zip(ARRAYS, rows)), "time_from_start": {"sec": sec, "nanosec": nanosec}})
     return {"joint_names": list(names), "points": points}
+
+
+def _is_empty(row: Any) -> bool:
+    return row is None or (isinstance(row, Sized) and len(row) == 0)
 
 
 def _seconds(duration: Any) -> float:
