@@ -1,40 +1,56 @@
-"""The process that the regression is pulled toward: a smooth Matérn process, scaled to the demonstrations' spread."""
+"""The process that the regression is pulled toward: S(s)·z(τ(s)), with z a unit Matérn process.
+
+S gives it the demonstrations' spread. The clock τ makes it forget its start as quickly as they do.
+"""
 
 from math import comb
 
 import numpy as np
 
 from skillplan.geometry.arrays import Floats
-from skillplan.skill.path import Path
+from skillplan.skill.path import Path, integral
 from skillplan.skill.process import each_axis, leibniz
+from skillplan.skill.smoothing import blur
 
 # Stationary covariances of a unit Matérn-3/2 or 5/2 process and its derivatives, at a decay rate of 1.
 _STATIONARY = {2: np.eye(2), 3: np.array([[1, 0, -1 / 3], [0, 1 / 3, 0], [-1 / 3, 0, 1]])}
 
+# Rates of τ, per length of the path.
+_SLOWEST, _USUAL, _FASTEST = 0.5, 2.0, 10.0
+_FORGOTTEN = 0.2  # a correlation this low is mostly noise
+_PACE_WIDTH = 0.05
 
-def base_pairs(path: Path, scales: Floats, length: float) -> tuple[Floats, Floats]:
-    """Covariances (K, D, D) and crosses (K - 1, D, D) of S(s)·z(clock(s)) and its derivatives.
 
-    z has the correlation length `length`. `scales` (order, K, m, m) holds S and its derivatives.
+def forgetting_pace(path: Path, correlations: Floats, trust: float, order: int) -> Floats:
+    """(K,) rate of τ that best gives the (K,) `correlations` with the start, as far as they are trusted (0..1)."""
+    lags = np.linspace(0, 8, 161)
+    falling = np.minimum.accumulate(correlations).clip(_FORGOTTEN, 1)
+    readings = np.interp(-falling, -correlation(lags, order), lags)
+    rates = np.gradient(readings, path.phases) + _USUAL * path.pace * (falling <= _FORGOTTEN)
+    rates = trust * rates + (1 - trust) * _USUAL * path.pace
+    pace: Floats = np.clip(blur(rates, _PACE_WIDTH)[0], _SLOWEST * path.pace, _FASTEST)
+    return pace
+
+
+def correlation(lags: Floats, order: int) -> Floats:
+    """Of z, between readings of τ this far apart."""
+    return (_transitions(order, lags) @ _STATIONARY[order])[:, 0, 0]
+
+
+def base_pairs(scales: Floats, pace: Floats) -> tuple[Floats, Floats]:
+    """Covariances (K, D, D) and crosses (K - 1, D, D) of the process and its derivatives.
+
+    `scales` (order, K, m, m) holds S and its derivatives, and `pace` (K,) is the rate of τ.
     """
     order, count, m, _ = scales.shape
-    decay = np.sqrt(2 * order - 1) / length
-    pace = decay * path.pace
     chain_rule = np.zeros((count, order, order))
     chain_rule[:, range(order), range(order)] = pace[:, None] ** np.arange(order)
     if order == 3:
-        chain_rule[:, 2, 1] = np.gradient(pace, path.phases)
+        chain_rule[:, 2, 1] = np.gradient(pace) * (count - 1)
     maps = leibniz(scales)
     marginal = chain_rule @ _STATIONARY[order] @ chain_rule.mT
-    cross = chain_rule[1:] @ _transitions(order, decay * np.diff(path.clock)) @ _STATIONARY[order] @ chain_rule[:-1].mT
+    cross = chain_rule[1:] @ _transitions(order, np.diff(integral(pace))) @ _STATIONARY[order] @ chain_rule[:-1].mT
     return maps @ each_axis(marginal, m) @ maps.mT, maps[1:] @ each_axis(cross, m) @ maps[:-1].mT
-
-
-def correlations(lags: Floats, length: float) -> Floats:
-    """Of the Matérn-3/2 process, between readings of the clock this far apart."""
-    scaled = np.sqrt(3) / length * np.abs(lags)
-    values: Floats = (1 + scaled) * np.exp(-scaled)
-    return values
 
 
 def _transitions(order: int, steps: Floats) -> Floats:

@@ -4,18 +4,20 @@ import numpy as np
 
 from skillplan.geometry.arrays import Floats
 from skillplan.skill import quaternions
-from skillplan.skill.base_process import base_pairs
+from skillplan.skill.base_process import base_pairs, correlation, forgetting_pace
 from skillplan.skill.example import POSE, POSITION, QUATERNION
 from skillplan.skill.path import POSE_SCALES, Path, integral, size_of, smoothstep
 from skillplan.skill.process import Process
+from skillplan.skill.selection import choose_blend, sample_covariance, spread_root
 from skillplan.skill.smoothing import blur, smooth, smooth_within
 
 _MEAN_TOLERANCE = 0.004  # of the motion's size
 _DEVIATION_WIDTH = 0.035
 _SPREAD_WIDTH = 0.04
-_FLOOR = (0.002, 0.01)  # the least standard deviation: a fraction of the motion's size, and radians
-_DEFAULT = (0.12, 0.35)  # the same where nothing is known
-ALPHA, LENGTH, ISO = 0.5, 1.0, 0.3
+# Standard deviations of position, as fractions of the motion's size, and of orientation.
+_FLOOR_METRES, _FLOOR_RADIANS = 0.002, 0.01  # the least, however well the demonstrations agree
+_DEFAULT_METRES, _DEFAULT_RADIANS = 0.12, 0.35  # where a single demonstration leaves the spread unknown
+_FADING = 6.0  # the default is 85% of that with two demonstrations, half with three and 2% with six
 
 
 def fit_mean(tracks: Floats, oriented: bool) -> tuple[Path, float]:
@@ -30,22 +32,43 @@ def fit_mean(tracks: Floats, oriented: bool) -> tuple[Path, float]:
 
 
 def fit_process(path: Path, tracks: Floats, evidence: Floats, keys: list[float], order: int) -> Process:
-    n = len(tracks)
+    """The ridge regression of each deviation on the one before, pulled toward the base process.
+
+    Args:
+        path: The mean of the (n, G, c) aligned `tracks`.
+        evidence: (K,) how many distinct, unobstructed demonstrations speak for each phase.
+        keys: Readings of the path's clock at which something is handled.
+    """
     states = _deviations(path, tracks, order)
     m = path.velocities.shape[1]
-    inflate = (n + 1) / n / max(n - 1, 1)
-    covariances, crosses = inflate * states @ states.mT, inflate * states[1:] @ states[:-1].mT
-    scales = np.zeros((order, len(states), m, m))
-    looseness = _default_looseness(path, keys) * np.exp(-((evidence - 1) ** 2) / 6)
-    for first, unit in zip(range(0, m, 3), (path.size, 1.0)):
-        part = slice(first, first + 3)
-        block = covariances[:, part, part]
-        extra = unit**2 * (_FLOOR[first // 3] ** 2 + (_DEFAULT[first // 3] * looseness) ** 2) / ALPHA
-        block = (1 - ISO) * block + (ISO * np.einsum("kii->k", block) / 3 + extra)[:, None, None] * np.eye(3)
-        variances, axes = np.linalg.eigh(block)
-        scales[:, :, part, part] = blur(axes * np.sqrt(variances)[:, None] @ axes.mT, _SPREAD_WIDTH, order)
-    base, base_crosses = base_pairs(path, scales, LENGTH)
-    return Process.from_pairs((1 - ALPHA) * covariances + ALPHA * base, (1 - ALPHA) * crosses + ALPHA * base_crosses)
+    ignorance = np.exp(-((evidence - 1) ** 2) / _FADING)
+    default = _default_looseness(path, keys) * ignorance
+    floors = [
+        (_FLOOR_METRES * path.size) ** 2 + (_DEFAULT_METRES * path.size * default) ** 2,
+        _FLOOR_RADIANS**2 + (_DEFAULT_RADIANS * default) ** 2,
+    ]
+    pace = forgetting_pace(path, _start_correlations(states[:, :3], floors[0]), 1 - float(ignorance.mean()), order)
+    scales, shares = np.zeros((order, len(states), m, m)), np.zeros(m)
+    for part, floor in zip((slice(0, 3), slice(3, 6))[: m // 3], floors):
+        deviations = states[:, part]
+        share, isotropy = choose_blend(deviations, floor, correlation(integral(pace), order))
+        shares[part] = share
+        roots = spread_root(share * sample_covariance(deviations, deviations), isotropy, floor)
+        scales[:, :, part, part] = blur(roots, _SPREAD_WIDTH, order)
+    covariances, crosses = base_pairs(scales, pace)
+    states *= np.sqrt(1 - np.tile(shares, order))[:, None]
+    return Process.from_pairs(
+        covariances + sample_covariance(states, states), crosses + sample_covariance(states[1:], states[:-1])
+    )
+
+
+def _start_correlations(deviations: Floats, floor: Floats) -> Floats:
+    """(K,) correlations of (K, 3, n) deviations with those at the start, pooled over the axes."""
+    variances = np.einsum("kii->k", sample_covariance(deviations, deviations)) + floor
+    correlations: Floats = np.einsum("kii->k", sample_covariance(deviations, deviations[:1])) + np.sqrt(
+        floor * floor[0]
+    )
+    return correlations / np.sqrt(variances * variances[0])
 
 
 def _deviations(path: Path, tracks: Floats, order: int) -> Floats:
