@@ -267,6 +267,8 @@ def test_joint_limits_override_the_urdf(limited):
     assert (joint.max_velocity, joint.max_acceleration) == (0.5, 2)
     joint = limited("j: {has_velocity_limits: false, max_velocity: 0, min_position: 1}")
     assert (joint.max_velocity, joint.lower, joint.upper) == (2, 1, 5.46)
+    joint = limited("j: {max_position: !degrees 180, max_velocity: 010}, finger: {max_velocity: 1}")
+    assert (joint.upper, joint.max_velocity) == (math.pi, 10)
     joint = limited("j: {min_position: -3, max_position: 3}", kind="continuous")
     assert (joint.kind, joint.lower, joint.upper) == ("revolute", -3, 3)
 

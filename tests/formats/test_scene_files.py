@@ -112,6 +112,8 @@ ALIAS_BOMB = "a0: &a0 [1, 1]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n
         ("bomb.yaml", ALIAS_BOMB, "aliases expand"),
         ("loop.yaml", "obstacles: &a [*a]", "aliases expand"),
         ("code.yaml", "obstacles: !!python/object/apply:print []", "constructor"),
+        ("many.obj", "v 0 0 0" + "\nf 1" * 5_000_001, "past the limit"),
+        ("many.ply", "ply\nelement vertex 99000000\nend_header\n", "past the limit"),
         ("scene.sdf", "<sdf/>", "must end in one of"),
     ],
     ids=lambda value: value if len(value) < 12 else "",

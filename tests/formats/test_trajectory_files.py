@@ -118,10 +118,10 @@ def test_other_peoples_files_are_mapped_by_name_and_converted(tmp_path):
         """trajectory: {joint_names: [b, grip, a], points: [{positions: [0, 1, 0.5], velocities: []},
         {positions: [3.14159265, 0, 25e-1], velocities: [], time_from_start: {secs: 1, nsecs: 0}}]}"""
     )
-    for name in ("in.csv", "in.yaml"):
-        loaded = load_trajectory(tmp_path / name, ["a", "b"])
-        np.testing.assert_allclose(loaded.at([0.5]), [[1.5, np.pi / 2]])
-        assert list(loaded.channels) == ["grip"]
+    table, message = (load_trajectory(tmp_path / name, ["a", "b"]) for name in ("in.csv", "in.yaml"))
+    np.testing.assert_allclose(table.at(0.5), [1.5, np.pi / 2])
+    np.testing.assert_allclose(message.at(0.5), [1.5, np.pi / 2, 0.5])
+    assert (list(table.channels), message.joint_names) == (["grip"], ("a", "b", "grip"))
 
 
 @pytest.mark.parametrize(

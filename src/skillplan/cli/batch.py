@@ -34,7 +34,6 @@ _FILE_NAME = re.compile(r"\w[\w .+-]{0,199}")
 @object_options
 @click.option("-o", "--output", type=OUTPUT, required=True, help="A .parquet file, or a new folder for CSV files.")
 @rate_option
-@click.option("--jobs", type=click.IntRange(1, 1024), metavar="N", help="Plans at a time.  [default: one per core]")
 def batch(
     queries: Path,
     skill: Path | None,
@@ -44,7 +43,6 @@ def batch(
     objects: dict[str, sp.Pose] | sp.Pose | None,
     output: Path,
     rate: float,
-    jobs: int | None,
 ) -> Status:
     """Plan many queries on all cores.
 
@@ -64,7 +62,7 @@ def batch(
     if not requests:
         raise SkillplanError(f"{queries}: {next(iter(summaries.values()))['reason']}")
     check_outputs([output])
-    plans = dict(zip(requests, _plan(list(requests.values()), jobs)))
+    plans = dict(zip(requests, _plan(list(requests.values()))))
     summaries |= {name: plan.summary() for name, plan in plans.items()}
     solved = sum(plan.ok for plan in plans.values())
     if solved:
@@ -125,9 +123,9 @@ def _query(entry: Any, shared: Mapping[str, Any], scene: sp.Scene, folder: Path)
     return sp.Query(**{**shared, **own}, scene=merged(scenes) if scenes[1:] else scene)
 
 
-def _plan(requests: list[sp.Query], jobs: int | None) -> list[sp.Plan]:
+def _plan(requests: list[sp.Query]) -> list[sp.Plan]:
     with click.progressbar(length=len(requests), label="Planning", file=sys.stderr) as bar:
-        return sp.plan_batch(requests, progress=lambda *_: bar.update(1))
+        return sp.plan_batch(requests, progress=lambda done, _: bar.update(done - bar.pos))
 
 
 def _write(plans: Mapping[str, sp.Plan], output: Path, rate: float) -> None:

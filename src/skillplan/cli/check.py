@@ -59,7 +59,7 @@ def _verdict(motion: sp.Trajectory, robot: sp.Robot, scene: sp.Scene, skill: sp.
         "ok": verdict.ok,
         "reason": verdict.reason,
         "failure": verdict.failure and vars(verdict.failure),
-        "clearance": verdict.clearance,
+        "clearance": verdict.clearance if scene.obstacles else None,
         "duration": motion.duration,
         "unchecked": list(motion.channels),
         "score": _score(motion, robot, skill) if skill else None,
@@ -77,11 +77,11 @@ def _score(motion: sp.Trajectory, robot: sp.Robot, skill: sp.Skill) -> float:
 def _sentence(verdict: dict[str, Any]) -> str:
     if not verdict["ok"]:
         return f"Unsafe: {verdict['reason']}"
-    near = verdict["clearance"] < float("inf")
-    margin = f"at least {1e3 * verdict['clearance']:.1f} mm from obstacles" if near else "with no obstacles to check"
+    clearance = verdict["clearance"]
+    margin = "with no obstacles to check" if clearance is None else f"{1e3 * clearance:.1f} mm clear of obstacles"
     text = f"Safe: {verdict['duration']:.2f} s, {margin}."
     if verdict["unchecked"]:
-        text += f" Not joints of the chain, and so not checked: {', '.join(verdict['unchecked'])}."
+        text += f" Channels, which are not checked: {', '.join(verdict['unchecked'])}."
     if verdict["score"] is not None:
         text += f" It lies {verdict['score']:.1f} standard deviations from the skill."
     return text

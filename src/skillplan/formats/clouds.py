@@ -11,9 +11,9 @@ from skillplan.formats.documents import MEGABYTE, read_bytes, reading
 from skillplan.formats.meshes import open_with_trimesh
 from skillplan.formats.units import unit_named
 from skillplan.geometry.arrays import Floats
+from skillplan.scene.fields import MOST_POINTS
 
 CLOUD_SUFFIXES = (".ply", ".pcd", ".xyz", ".csv", ".txt", ".npy")
-MOST_POINTS = 10_000_000
 MOST_ARRAY_BYTES = 400 * MEGABYTE
 
 

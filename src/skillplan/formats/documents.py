@@ -1,5 +1,6 @@
 """JSON, YAML and XML files, read within limits and with failures turned into one sentence."""
 
+import gc
 import json
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -49,6 +50,18 @@ def reading(path: PathLike) -> Iterator[None]:
         raise SkillplanError(f"Cannot read {path}: it is nested too deeply.") from error
     except Exception as error:  # parsers raise all kinds of things on a damaged file
         raise SkillplanError(f"Cannot read {path}: {one_line(error)}.") from error
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Building a million small objects sets off garbage collections that find nothing and triple the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def one_line(error: BaseException) -> str:

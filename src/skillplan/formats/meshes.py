@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 from skillplan.errors import SkillplanError, listing
 from skillplan.formats.documents import MEGABYTE, read_bytes, reading
 from skillplan.geometry.arrays import Floats, checked_array
-from skillplan.geometry.shapes import Mesh
+from skillplan.geometry.shapes import MOST_TRIANGLES, Mesh
+from skillplan.scene.fields import MOST_POINTS
 
 MESH_SUFFIXES = (".stl", ".obj", ".ply", ".dae", ".glb")
 MOST_MESH_BYTES = 250 * MEGABYTE
@@ -36,6 +37,7 @@ def open_with_trimesh(path: Path) -> Any:
     if suffix not in MESH_SUFFIXES:
         raise SkillplanError(f"{path} is not a kind of mesh that can be read: use {listing(MESH_SUFFIXES)}.")
     content = read_bytes(path, MOST_MESH_BYTES)
+    _check_counts(content, suffix)
     _check_complete(content, suffix)
     # By default trimesh drops, without a word, triangles with NaN corners and the broken parts of a COLLADA file.
     options: dict[str, Any] = {"process": False, "skip_materials": True, "ignore_broken": False}
@@ -51,6 +53,14 @@ def has_faces(path: Path) -> bool:
 def _ply_counts(content: bytes) -> dict[bytes, int]:
     header = content[: content.find(b"end_header")]
     return {name: int(count) for name, count in re.findall(rb"^element +(\w+) +(\d+)", header, re.MULTILINE)}
+
+
+def _check_counts(content: bytes, suffix: str) -> None:
+    """Refuse before parsing. In the other formats, the limit on bytes comes first."""
+    counts = _ply_counts(content) if suffix == ".ply" else {}
+    faces = content.count(b"\nf ") if suffix == ".obj" else counts.get(b"face", 0)
+    if faces > MOST_TRIANGLES or counts.get(b"vertex", 0) > MOST_POINTS:
+        raise SkillplanError(f"It is past the limit of {MOST_TRIANGLES:,} triangles or {MOST_POINTS:,} points.")
 
 
 def _check_complete(content: bytes, suffix: str) -> None:

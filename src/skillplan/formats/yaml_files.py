@@ -1,5 +1,6 @@
 """YAML, read within limits."""
 
+import math
 import re
 from pathlib import Path
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import yaml
 
 from skillplan.errors import SkillplanError
-from skillplan.formats.documents import MEGABYTE, MOST_NESTING, read_bytes, read_json, reading, unique_keys
+from skillplan.formats.documents import MEGABYTE, MOST_NESTING, collector_paused, read_bytes, read_json, reading, unique_keys
 from skillplan.storage import PathLike
 
 DOCUMENT_SUFFIXES = (".json", ".yaml", ".yml")
@@ -22,6 +23,10 @@ class Loader(yaml.CSafeLoader):
         unique_keys([(key.value, None) for key, _ in node.value if isinstance(key, yaml.ScalarNode)])
         return super().construct_mapping(node, deep)
 
+    def construct_decimal(self, node: yaml.ScalarNode) -> int:
+        """YAML 1.1 would read 010 as eight."""
+        return int(node.value) if node.value.lstrip("+-").isdecimal() else self.construct_yaml_int(node)
+
 
 class Dumper(yaml.CSafeDumper):
     """Quotes a name that `Loader` would take for a number."""
@@ -30,10 +35,15 @@ class Dumper(yaml.CSafeDumper):
 _EXPONENT_FORM = re.compile(r"^[-+]?(\d+(\.\d*)?|\.\d+)[eE][-+]?\d+$")
 yaml.add_implicit_resolver("tag:yaml.org,2002:float", _EXPONENT_FORM, list("-+.0123456789"), Loader, Dumper)
 
+Loader.add_constructor("tag:yaml.org,2002:int", Loader.construct_decimal)
+# xacro's tags, in which Universal Robots write their joint limits
+Loader.add_constructor("!degrees", lambda loader, node: math.radians(loader.construct_yaml_float(node)))
+Loader.add_constructor("!radians", Loader.construct_yaml_float)
+
 
 def read_yaml(path: PathLike) -> Any:
     """The one document in a file. An empty one after a closing `---`, as ROS tools print, does not count."""
-    with reading(path):
+    with reading(path), collector_paused():
         content = read_bytes(path, MOST_YAML_BYTES)
         _check_shape(content)
         documents = [document for document in yaml.load_all(content, Loader) if document is not None]

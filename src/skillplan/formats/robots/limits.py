@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from skillplan.errors import SkillplanError, listing
-from skillplan.formats.documents import checked_mapping, reading
+from skillplan.formats.documents import checked_mapping, likely_meant, reading
 from skillplan.formats.yaml_files import read_yaml
 from skillplan.geometry.arrays import checked_array, checked_size
 from skillplan.robot.description import Joint
@@ -22,9 +22,10 @@ def with_limits(joints: Sequence[Joint], path: PathLike) -> tuple[Joint, ...]:
         if not isinstance(entries, Mapping):
             raise SkillplanError("It has no joint_limits section with an entry for each joint.")
         movable = [joint.name for joint in joints if joint.kind != "fixed"]
-        known = {joint.name for joint in joints}
-        for name in entries:
-            if name not in known:
+        unlisted = [name for name in movable if name not in entries]
+        # One file often serves an arm with and without its gripper, but a misspelt joint would lose its limits.
+        for name in entries.keys() - {joint.name for joint in joints}:
+            if unlisted == movable or likely_meant(str(name), unlisted):
                 raise SkillplanError(f"The robot has no joint {name!r}; it has {listing(movable)}.")
         return tuple(_overridden(joint, entries[joint.name]) if joint.name in entries else joint for joint in joints)
 

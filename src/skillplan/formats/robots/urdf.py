@@ -63,7 +63,7 @@ def _children(element: ElementTree.Element, owner: str) -> list[ElementTree.Elem
     """The children that bear on planning, having made sure that nothing else was meant to."""
     attributes, tags = _USED[element.tag]
     for found, known in ((element.attrib, attributes), ([child.tag for child in element], tags)):
-        for word in set(found).difference(known):
+        for word in set(found).difference(known, ["name"]):
             if meant := likely_meant(word, known):
                 raise SkillplanError(f"{owner} has {word!r} in <{element.tag}>; did you mean {meant!r}?")
             if element.tag in _CLOSED or word in ("collision", "geometry", "scale"):

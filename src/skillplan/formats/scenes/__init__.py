@@ -6,7 +6,7 @@ from typing import Any
 
 from skillplan.errors import SkillplanError, listing
 from skillplan.formats.clouds import CLOUD_SUFFIXES
-from skillplan.formats.documents import reading
+from skillplan.formats.documents import collector_paused, reading
 from skillplan.formats.meshes import MESH_SUFFIXES, has_faces
 from skillplan.formats.scenes.moveit import scene_from_moveit
 from skillplan.formats.scenes.native import scene_from_native
@@ -23,7 +23,7 @@ _HERE = Path()
 def load_scene(path: PathLike) -> Scene:
     file = Path(path)
     suffix = file.suffix.lower()
-    with reading(path):
+    with reading(path), collector_paused():
         if suffix in DOCUMENT_SUFFIXES:
             return scene_from_dict(read_json_or_yaml(path), file.parent)
         if suffix not in MESH_SUFFIXES + CLOUD_SUFFIXES:

@@ -28,7 +28,7 @@ MOST_OBSTACLES = 100_000
 _THICKEST_PRIMITIVE = 10.0
 _WIDEST_FILE = 20.0
 
-_NOTES = frozenset(("comment", "description", "color", "colour"))
+_NOTES = frozenset(("comment", "description", "note", "notes", "remarks", "color", "colour"))
 _SCENE_KEYS = _NOTES | {"obstacles", "allowed_contacts", "units", "name"}
 _COMMON_KEYS = _NOTES | {"type", "name", "position", "quat_xyzw"}
 

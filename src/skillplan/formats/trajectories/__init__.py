@@ -33,7 +33,7 @@ def save_trajectory(trajectory: Trajectory, path: PathLike, rate: float = DEFAUL
 
 
 def load_trajectory(path: PathLike, joint_names: Sequence[str] | None = None) -> Trajectory:
-    """Read a trajectory. Given `joint_names`, it has those joints in that order, and any others become channels."""
+    """Read a trajectory. It starts with any `joint_names`, which also tell joints from channels in a table."""
     with reading(path):
         return _FORMATS["" if Path(path).is_dir() else check_suffix(path)].read(Path(path), joint_names)
 

@@ -38,12 +38,13 @@ def to_columns(trajectory: Trajectory, rate: float) -> dict[str, Floats]:
 
 
 def from_columns(columns: Mapping[str, Floats], joint_names: Sequence[str] | None) -> Trajectory:
-    """Unless they are named, the joints are the columns that have velocities, or all of them if none has."""
+    """The joints are those named and the columns that have velocities; failing both, all the columns."""
     rest = dict(columns)
     if TIME not in rest:
         raise SkillplanError(f"It has no column {TIME!r} of times; its columns are {listing(rest)}.")
     times = rest.pop(TIME)
-    joints = joint_names or [name for name in rest if name + DERIVATIVES[1] in rest] or list(rest)
+    moving = [name for name in rest if name + DERIVATIVES[1] in rest]
+    joints = list(dict.fromkeys([*(joint_names or ()), *moving]) or rest)
     derivatives = []
     for ending in DERIVATIVES:
         missing = [name + ending for name in joints if name + ending not in rest]

@@ -69,7 +69,7 @@ def from_message(message: Any, joint_names: Sequence[str] | None) -> Trajectory:
         if not ending or not all(map(_is_empty, rows)):
             values = checked_array(rows, f"The points' {key}", (len(points), len(names)))
             columns += [(name + ending, column) for name, column in zip(names, values.T)]
-    return from_columns(distinct(columns), joint_names or names)
+    return from_columns(distinct(columns), [*(joint_names or ()), *names])
 
 
 def _message(names: Sequence[str], times: Floats, derivatives: Sequence[Floats]) -> Message:
