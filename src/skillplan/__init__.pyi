@@ -1,3 +1,4 @@
+from .errors import NoPlanError as NoPlanError
 from .errors import SkillplanError as SkillplanError
 from .formats.recordings import load_demonstrations as load_demonstrations
 from .formats.trajectories import load_batch as load_batch
@@ -7,6 +8,14 @@ from .geometry.shapes import Box as Box
 from .geometry.shapes import Cylinder as Cylinder
 from .geometry.shapes import Mesh as Mesh
 from .geometry.shapes import Sphere as Sphere
+from .planning.batch import plan_batch as plan_batch
+from .planning.plan import Plan as Plan
+from .planning.planner import move as move
+from .planning.planner import reproduce as reproduce
+from .planning.query import Query as Query
+from .planning.replan import replan as replan
+from .planning.target import Target as Target
+from .planning.verdict import check as check
 from .robot.robot import Robot as Robot
 from .scene.fields import DistanceGrid as DistanceGrid
 from .scene.fields import PointCloud as PointCloud

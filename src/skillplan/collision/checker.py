@@ -1,0 +1,137 @@
+"""A robot in a scene, ready for distance queries."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from skillplan.collision.checks import candidate_pairs, make_arm, scene_checks
+from skillplan.collision.probe import CONTACT, SCENE, Arm, Workspace, probe
+from skillplan.errors import SkillplanError, listing
+from skillplan.geometry.arrays import Bools, Floats, Records
+from skillplan.geometry.box_tree import STACK_SIZE
+from skillplan.geometry.vectors import load, load_frame, transform
+from skillplan.jit import kernel
+from skillplan.robot.robot import Robot
+from skillplan.scene.layout import encloses
+from skillplan.scene.scene import Scene
+
+EMPTY_SCENE = Scene()
+
+_MOST_CONTACTS = 96  # listed for one configuration
+_SURVEYED_POSES = 300  # to find the links that always touch
+_arms: WeakKeyDictionary[Robot, Arm] = WeakKeyDictionary()
+
+
+class Contact(NamedTuple):
+    link: str
+    other: str  # an obstacle's name, or a link's if `is_self`
+    is_self: bool
+    distance: float  # metres; negative for an overlap
+
+
+class Checker:
+    """Holds scratch space, so each query and each thread makes its own."""
+
+    def __init__(self, robot: Robot, scene: Scene, arm: Arm | None = None) -> None:
+        if not isinstance(robot, Robot) or not isinstance(scene, Scene):
+            raise SkillplanError(f"A Robot and a Scene are needed, not {type(robot).__name__} and {type(scene).__name__}.")
+        self.robot, self.scene = robot, scene
+        self.arm = arm or _arms.get(robot) or _arms.setdefault(robot, _survey(robot))
+        self.is_self: Bools = self.arm.checks[:, 1] != SCENE
+        if scene.obstacles and self.is_self.all():
+            raise SkillplanError("No moving link of the robot has a shape, so it cannot be checked against obstacles.")
+        self.space = Workspace(
+            self.arm,
+            scene.layout,
+            _allowed_contacts(robot, scene),
+            slack=np.full(len(self.arm.checks), -np.inf),
+            q=np.zeros(len(robot.joint_names)),
+            frames=np.empty((len(robot.joints), 4, 3)),
+            contacts=np.empty(_MOST_CONTACTS, CONTACT),
+            stack=np.empty(STACK_SIZE, np.int64),
+        )
+
+    def distances(self, configurations: Floats, reach: float | Floats) -> Floats:
+        """Each check's distance, (M, checks), at configurations (M, joints); `reach` stands for any beyond it."""
+        distances = np.empty((len(configurations), len(self.arm.checks)))
+        distances[:] = reach
+        _measure(self.space, np.array(configurations), distances, np.zeros(1, CONTACT))
+        return distances
+
+    def nearest(self, q: Floats, reach: float | Floats) -> Contact | None:
+        """The closest approach at one configuration, among those within `reach`."""
+        nearest = np.zeros(1, CONTACT)
+        if not _measure(self.space, np.array([q]), np.full((1, len(self.arm.checks)), reach), nearest):
+            return None
+        check, other, distance = nearest[0].item()[:3]
+        names, is_self = self.robot.body.names, bool(self.is_self[check])
+        return Contact(self.link_of(check), (names if is_self else self.scene.names)[other], is_self, distance)
+
+    def link_of(self, check: int) -> str:
+        return str(self.robot.body.names[self.arm.checks[check, 0]])
+
+    def enclosed(self, q: Floats) -> Contact | None:
+        """A link that lies inside a closed mesh, where it may be far from every triangle."""
+        if not len(self.scene.layout.vertices):
+            return None
+        self.distances(q[None], 0.0)
+        link, obstacle = _enclosed(self.space)
+        return None if link < 0 else Contact(self.robot.body.names[link], self.scene.names[obstacle], False, 0.0)
+
+
+def _allowed_contacts(robot: Robot, scene: Scene) -> Bools:
+    names = robot.body.names
+    allowed = np.zeros((len(names), len(scene.obstacles)), np.bool_)
+    for link, obstacle in scene.allowed_contacts:
+        if link not in robot.mounts:
+            raise SkillplanError(f"The scene allows contact with the link {link!r}; the links are: {listing(names)}.")
+        if link in names:
+            allowed[names.index(link), scene.index(obstacle)] = True
+    return allowed
+
+
+def _survey(robot: Robot) -> Arm:
+    """Leave out the pairs of links that touch by design.
+
+    These are neighbours across one joint that touch in most poses and, where no SRDF speaks for them,
+    other pairs that touch in every pose.
+    """
+    pairs = candidate_pairs(robot)
+    span = np.nan_to_num([robot.lower, robot.upper], neginf=-np.pi, posinf=np.pi)
+    poses = np.random.default_rng(0).uniform(*span, (_SURVEYED_POSES, len(robot.joint_names)))
+    touching = (Checker(robot, EMPTY_SCENE, make_arm(robot, pairs)).distances(poses, 0.002) < 0.002).mean(axis=0)
+    rows, parents, rules = robot.body.links["row"], robot.joints["parent"], robot.description.rules
+    kept = []
+    for (a, b), share in zip(pairs, touching):
+        neighbours = parents[rows[a]] == rows[b] or parents[rows[b]] == rows[a]
+        if share < (0.5 if neighbours else 1 if rules is None else np.inf):
+            kept.append((a, b))
+    return make_arm(robot, scene_checks(robot) + kept)
+
+
+@kernel
+def _measure(space: Workspace, configurations: Floats, distances: Floats, nearest: Records) -> bool:
+    """`distances` holds each check's reach on the way in. Returns whether anything came within it."""
+    found = False
+    for i in range(len(configurations)):
+        for index in range(probe(space, configurations[i], distances[i], np.bool_(False))):
+            if not found or space.contacts[index].distance < nearest[0].distance:
+                nearest[0], found = space.contacts[index], True
+        for check in range(len(space.slack)):
+            distances[i, check] = min(distances[i, check], space.slack[check])
+    return found
+
+
+@kernel
+def _enclosed(space: Workspace) -> tuple[int, int]:
+    for index in range(len(space.arm.links)):
+        link = space.arm.links[index]
+        p_W = transform(load_frame(space.frames[link.row]), load(space.arm.cells[link.hull + 1].centre))
+        for obstacle in range(len(space.scene.obstacles)):
+            checked = link.row > 0 and not space.allowed[index, obstacle]
+            if checked and encloses(space.scene, space.scene.obstacles[obstacle], p_W, space.stack):
+                return index, obstacle
+    return -1, -1

@@ -1,0 +1,91 @@
+"""MAP inference over a chain: damped Gauss-Newton steps that foresee one-sided bounds."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from skillplan.errors import SkillplanError
+from skillplan.geometry.arrays import Bools, Floats
+from skillplan.inference.chain import Chain, Factor
+from skillplan.inference.elimination import accumulate, minimize
+
+_LONGEST_STEP = 0.35  # rad or m; distances and kinematics are no longer near linear beyond it
+_SETTLED_STEP = 1e-4
+_SETTLED_SHARE = 0.02  # of the cost; a step that promises less is the last
+DEBUG = False
+
+
+class Linearization:
+    """The posterior's Gaussian approximation about one chain."""
+
+    def __init__(self, chain: Chain, factors: Sequence[Factor], fixed: Bools) -> None:
+        """`fixed` has the shape of the chain's states, and marks those that are known exactly."""
+        self.chain, self.fixed = chain, fixed
+        width = 4 * chain.dofs
+        self._grams = np.zeros((len(chain.times) - 1, width, width + 1))
+        self.cost = 0.0
+        bounds = [(np.empty(0, np.int64), np.empty(0), np.empty((0, width)))]
+        for factor in factors:
+            segments, values, jacobian, one_sided = factor.linearize(chain)
+            if one_sided:
+                bounds.append((segments, values, jacobian))
+            else:
+                self.cost += accumulate(self._grams, segments, values, jacobian)
+        self._segments, self._values, self._jacobian = map(np.concatenate, zip(*bounds))
+        self.cost += float(np.maximum(self._values, 0) @ self._values) / 2
+
+    def step(self, damping: float = 0.0) -> tuple[Floats, float]:
+        """The change of states that minimises the approximation, and the fall in cost that it promises."""
+        return self._minimize(damping, np.empty_like(self._grams))
+
+    def covariances(self) -> Floats:
+        """The marginal covariance of each state, (N, 2 × joints, 2 × joints): the diagonal blocks of the inverse."""
+        blocks = np.empty_like(self._grams)
+        if math.isnan(self._minimize(0.0, blocks)[1]):
+            raise SkillplanError("The factors leave some state undetermined, so it has no covariance.")
+        size = 2 * self.chain.dofs
+        diagonals = np.triu(np.concatenate([blocks[:, :size, :size], blocks[-1:, size:, size:-1]]))
+        inverses = np.linalg.inv(diagonals + self.fixed[:, None] * np.eye(size)) * ~self.fixed[:, None]
+        covariances: Floats = inverses @ inverses.mT
+        gains = inverses[:-1] @ blocks[:, :size, size:-1]
+        for i in reversed(range(len(gains))):
+            covariances[i] += gains[i] @ covariances[i + 1] @ gains[i].T
+        return covariances
+
+    def _minimize(self, damping: float, blocks: Floats) -> tuple[Floats, float]:
+        step, direction = np.zeros((2, self.chain.states.size))
+        dampings = np.zeros(2 * self.chain.dofs)
+        dampings[: self.chain.dofs] = damping
+        values, changes = self._values.copy(), np.empty_like(self._values)
+        decrease = minimize(
+            self._grams, self._segments, values, self._jacobian, self.fixed, dampings, blocks, changes, direction, step
+        )
+        return step.reshape(self.chain.states.shape), decrease
+
+
+def solve(chain: Chain, factors: Sequence[Factor], fixed: Bools, iterations: int = 12, damping: float = 3.0) -> Chain:
+    """The most probable chain near a first guess."""
+    here = Linearization(chain, factors, fixed)
+    for remaining in reversed(range(iterations)):
+        step, promised = here.step(damping)
+        if not promised >= 0:
+            damping = 10 * damping + 1
+            continue
+        length = float(np.abs(step[:, : chain.dofs]).max())
+        if length > _LONGEST_STEP:
+            step *= _LONGEST_STEP / length
+            damping *= length / _LONGEST_STEP
+        chain = here.chain.with_states(here.chain.states + step)
+        if DEBUG: print(f"   cost {here.cost:.1f} promised {promised:.1f} len {length:.3f} damp {damping:.1f}")
+        if length < _SETTLED_STEP or promised < _SETTLED_SHARE * here.cost or not remaining:
+            break
+        there = Linearization(chain, factors, fixed)
+        if here.cost - there.cost < 0.25 * promised:
+            damping = 4 * max(damping, promised / float(np.square(step[:, : chain.dofs]).sum()) / 2)
+        else:
+            damping /= 2
+        here = there
+    return chain

@@ -1,0 +1,70 @@
+"""What the planner works out once from a route: its support states, and which directions are constrained."""
+
+from __future__ import annotations
+
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from skillplan.factors.skill_prior import whiten
+from skillplan.geometry.arrays import Floats, Ints
+from skillplan.geometry.pose import NO_TURN
+from skillplan.geometry.splines import evaluate, fit_hermite
+from skillplan.planning.ik import ARM
+from skillplan.skill.route import Route
+
+_LEAST_KNOTS = 20
+_FIT = 0.25  # standard deviations by which the curve through the knots may miss the mean
+
+# A direction is constrained if its spread is below these. The stricter pair applies at loose phases,
+# as when a cup is kept upright wherever it goes, or a cloth stays on a table.
+_TIGHT_ANGLE = 0.2  # rad
+_ALWAYS_TIGHT = np.repeat([0.003, 0.03], 3)  # m, rad
+_LEAST_SPREAD = np.repeat([0.001, 0.01], 3)  # m, rad; no band is narrower
+_FREE_ANGLE = 0.5  # rad of spread at which first guesses pay half as much heed to a direction
+
+_outlines: WeakKeyDictionary[Route, Outline] = WeakKeyDictionary()
+
+
+class Outline:
+    """Arrays over the route's K support phases, of which the planner uses `knots`.
+
+    Attributes:
+        poses: (K, 7) the mean.
+        axes: (K, 6, 6) turns a pose error into standard deviations along the principal directions.
+        constrained: (K, 6) which of those directions must be kept.
+        ik_weights: (K, 6, 6) for `follow`.
+        weights: the whitened transitions between knots.
+    """
+
+    def __init__(self, route: Route) -> None:
+        count, m = route.velocities.shape
+        orientations = np.tile(NO_TURN, (count, 1)) if route.orientations is None else route.orientations
+        self.poses = np.hstack([route.positions, orientations])
+        directions, spreads = np.zeros((count, 6, 6)), np.full((count, 6), np.inf)
+        for part in (slice(0, 3), slice(3, 6))[: m // 3]:
+            variances, vectors = np.linalg.eigh(route.covariances[:, part, part])
+            directions[:, part, part], spreads[:, part] = vectors.mT, np.sqrt(variances.clip(min=0))
+        self.axes = directions / np.maximum(spreads, _LEAST_SPREAD)[..., None]
+        self.constrained = (spreads < _ALWAYS_TIGHT) | ~route.loose[:, None] & (spreads < np.repeat([np.inf, _TIGHT_ANGLE], 3))
+        self.ik_weights = directions.copy()
+        self.ik_weights[:, 3:] *= (ARM / (1 + (spreads[:, 3:] / _FREE_ANGLE) ** 4))[..., None]
+        self.knots = _choose_knots(route, np.maximum(spreads, _LEAST_SPREAD)[:, 0])
+        self.weights = whiten(*route.chain(self.knots))
+
+    @staticmethod
+    def of(route: Route) -> Outline:
+        return _outlines.get(route) or _outlines.setdefault(route, Outline(route))
+
+
+def _choose_knots(route: Route, spreads: Floats) -> Ints:
+    """Denser where the tool moves fast, and wherever else the mean needs them."""
+    phases = route.phases
+    knots = np.unique(np.searchsorted((phases + route.path.clock) / 2, np.linspace(0, 1 - 1e-9, _LEAST_KNOTS)))
+    knots[-1] = len(phases) - 1
+    while True:
+        spline = fit_hermite(phases[knots], [route.positions[knots], route.velocities[knots, :3]])
+        misses = np.linalg.norm(evaluate(phases[knots], spline, phases) - route.positions, axis=1) / spreads
+        if misses.max() < _FIT:
+            return knots.astype(np.int64)
+        knots = np.union1d(knots, [misses.argmax()])

@@ -1,0 +1,101 @@
+"""The factor graph of a draft. All weights are here, and none is the user's to set."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from skillplan.factors.collision import CollisionFactor
+from skillplan.factors.limits import LimitFactor
+from skillplan.factors.smoothness import SmoothnessFactor
+from skillplan.factors.targets import ORIENTATION, POSITION, JointFactor, ToolFactor
+from skillplan.geometry.arrays import Bools, Floats
+from skillplan.inference.chain import Chain, Factor, Stencil
+from skillplan.planning.draft import Draft, Stop
+from skillplan.planning.query import Problem
+from skillplan.planning.target import EXACT_ANGLE, EXACT_DISTANCE
+
+# The smoothness prior, in radians and units of the whole duration.
+_AGILITY = 5.0
+_TRAVEL = 0.5
+_MOVE_AGILITY = 2.0
+_MOVE_TRAVEL = 0.5
+
+# Standard deviations of a breach, before any stiffening.
+_COLLISION_GIVE = 0.0015  # m
+_BAND_GIVE = 0.04  # of the demonstrations' spread
+_LIMIT_GIVE = 0.1  # of the limit's margin
+_TARGET_GIVE = 0.1  # of what counts as exact
+
+_LEAST_CLEARANCE = 0.003  # m; the solver needs some, even if the user wants none
+_SELF_CLEARANCE = 0.008  # m
+_EASING = 0.15  # the share of the motion over which the clearance grows from what an end has
+_SPACING = 0.09  # m of the bound on a link's motion between collision samples; links move about half as far
+
+
+def fixed_states(problem: Problem, chain: Chain) -> Bools:
+    """The ends' velocities, and their positions where those are given as joints."""
+    fixed = np.zeros(chain.states.shape, np.bool_)
+    for row, target in ((0, problem.start), (-1, problem.goal)):
+        fixed[row, 0 if target and target.is_exact_joints else chain.dofs :] = True
+    return fixed
+
+
+def make_factors(problem: Problem, draft: Draft, stiffness: float = 1.0, suspects: Sequence[float] = ()) -> list[Factor]:
+    """The priors, then the events. `suspects` are shares of the duration at which earlier verdicts found contact."""
+    chain, guide = draft.chain, draft.guide
+    duration = float(chain.times[-1]) / (1 - problem.phase)
+    from_rest = problem.velocity is None
+    stencil, shares = _collision_samples(problem, chain, suspects)
+    agility, travel = (_AGILITY, _TRAVEL) if guide else (_MOVE_AGILITY, _MOVE_TRAVEL)
+    return [
+        SmoothnessFactor(chain.times, chain.dofs, duration, agility, travel),
+        *(guide.factors(duration, _BAND_GIVE / stiffness, from_rest=from_rest) if guide else ()),
+        # From rest, slowing the whole motion meets any limit on rates without changing its path.
+        LimitFactor(problem.robot, chain.times, _LIMIT_GIVE / stiffness, rates=not from_rest),
+        CollisionFactor(problem.checker, stencil, _clearances(problem, chain, shares), _COLLISION_GIVE / stiffness),
+        *(factor for stop in draft.stops for factor in _target_factors(chain, stop, _TARGET_GIVE / stiffness)),
+        *problem.factors,
+    ]
+
+
+def _collision_samples(problem: Problem, chain: Chain, suspects: Sequence[float]) -> tuple[Stencil, Floats]:
+    """Close enough together that nothing thin slips between them."""
+    motion = np.abs(chain.positions[1:] - chain.positions[:-1]) @ problem.checker.arm.levers.max(axis=0, initial=0.0)
+    places = np.zeros(len(chain.times))
+    places[1:] = np.ceil(motion / _SPACING + 1e-9).clip(max=100).cumsum()
+    first = 1 if problem.start.is_exact_joints else 0
+    times = np.interp(np.arange(first, places[-1] + 1), places, chain.times)
+    if suspects:
+        times = np.union1d(times, np.multiply(suspects, chain.times[-1]))
+    return chain.stencil(times), times / chain.times[-1]
+
+
+def _clearances(problem: Problem, chain: Chain, shares: Floats) -> Floats:
+    """(samples, checks). An end that is nearer than the wanted clearance is left, or approached, gradually."""
+    clearance = max(problem.clearance, _LEAST_CLEARANCE)
+    wanted = np.where(problem.checker.is_self, min(clearance, _SELF_CLEARANCE), clearance)
+    clearances = np.empty((len(shares), len(wanted)))
+    clearances[:] = wanted
+    for row, target, away in ((0, problem.start, shares), (-1, problem.goal, 1 - shares)):
+        if target and target.joints is not None:
+            lacking = wanted - problem.checker.distances(chain.positions[[row]], wanted)[0].clip(min=0)
+            if lacking.any():
+                clearances = np.minimum(clearances, wanted - np.outer(1 - np.minimum(away / _EASING, 1) ** 2, lacking))
+    return clearances
+
+
+def _target_factors(chain: Chain, stop: Stop, give: float) -> Iterator[Factor]:
+    target = stop.target
+    if target.is_exact_joints and stop.share in (0, 1):
+        return
+    stencil = chain.stencil(stop.share * chain.times[-1])
+    if target.joints is not None:
+        yield JointFactor(stencil, np.array(target.joints), 0.95 * target.angle_tolerance, give * EXACT_ANGLE)
+    inside = 0.95 / math.sqrt(3)  # a cube of this half edge fits in the unit ball
+    if target.position is not None:
+        yield ToolFactor(stencil, target.pose_row, POSITION, inside * target.tolerance, give * EXACT_DISTANCE)
+    if target.orientation is not None:
+        yield ToolFactor(stencil, target.pose_row, ORIENTATION, inside * target.angle_tolerance, give * EXACT_ANGLE)

@@ -1,0 +1,90 @@
+"""A planning request, checked once."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
+
+import numpy as np
+
+from skillplan.collision.checker import EMPTY_SCENE, Checker
+from skillplan.errors import SkillplanError
+from skillplan.geometry.arrays import Floats, checked_size
+from skillplan.geometry.pose import Pose
+from skillplan.inference.chain import Factor
+from skillplan.jit import working_time
+from skillplan.planning.custom import CheckedFactor
+from skillplan.planning.target import Place, Target, as_target
+from skillplan.robot.robot import Robot
+from skillplan.scene.scene import Scene
+from skillplan.skill.skill import Skill
+
+DEFAULT_CLEARANCE = 0.02  # m
+DEFAULT_TIME_BUDGET = 1.0  # s
+MOST_VIA_POINTS = 50
+
+
+@dataclass(frozen=True, eq=False)
+class Query:
+    """The arguments of `reproduce`, or of `move` if there is no skill, as one value for `plan_batch`."""
+
+    robot: Robot
+    start: Place
+    scene: Scene | None = None
+    _: KW_ONLY
+    skill: Skill | None = None
+    goal: Place | None = None
+    via: Sequence[Place] = ()
+    objects: Mapping[str, Pose] | Pose | None = None
+    duration: float | None = None
+    clearance: float = DEFAULT_CLEARANCE
+    factors: Sequence[Factor] = ()
+    seed: int = 0
+    time_budget: float = DEFAULT_TIME_BUDGET
+
+
+class Problem:
+    """A query with its arguments checked, and the scratch space and clock of one search.
+
+    A replan starts at a `velocity`, and at a `phase` of the skill.
+    """
+
+    def __init__(self, query: Query, velocity: Floats | None = None, phase: float = 0.0) -> None:
+        self.query, self.robot, self.velocity, self.phase = query, query.robot, velocity, phase
+        self.checker = Checker(query.robot, EMPTY_SCENE if query.scene is None else query.scene)
+        self.began = working_time()
+        self.deadline = self.began + checked_size(query.time_budget, "The time budget")
+        self.start = as_target(query.start, self.robot, "The start")
+        self.goal = None if query.goal is None else as_target(query.goal, self.robot, "The goal")
+        self.via = _via_points(query.via, self.robot)
+        self.clearance = checked_size(query.clearance, "The clearance", allow_zero=True)
+        self.duration = None if query.duration is None else checked_size(query.duration, "The duration")
+        self.factors = [CheckedFactor(factor) for factor in query.factors]
+        if not isinstance(query.seed, int | np.integer) or query.seed < 0:
+            raise SkillplanError(f"The seed must be a whole number of 0 or more, not {query.seed!r}.")
+        if query.skill is None and (query.goal is None or query.objects is not None):
+            raise SkillplanError("A query without a skill needs a goal, and takes no objects.")
+        if not isinstance(query.skill, Skill | None):
+            raise SkillplanError(f"A Skill is needed, not {type(query.skill).__name__}.")
+
+    @cached_property
+    def skill(self) -> Skill | None:
+        """With its objects in place."""
+        skill, objects = self.query.skill, self.query.objects
+        return skill if skill is None or objects is None else skill.place(objects)
+
+    @cached_property
+    def rng(self) -> np.random.Generator:
+        return np.random.default_rng(self.query.seed)
+
+    @property
+    def out_of_time(self) -> bool:
+        return working_time() > self.deadline
+
+
+def _via_points(via: Sequence[Place], robot: Robot) -> list[Target]:
+    places = list(via) if isinstance(via, Iterable) else [via]
+    if len(places) > MOST_VIA_POINTS:
+        raise SkillplanError(f"There are {len(places)} via-points; the limit is {MOST_VIA_POINTS}.")
+    return [as_target(place, robot, "A via-point") for place in places]

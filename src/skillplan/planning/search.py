@@ -1,0 +1,66 @@
+"""Try seeds until one refines into a safe plan, or time runs out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from skillplan.planning.query import Problem
+from skillplan.planning.reach import DeadEndError
+from skillplan.planning.refine import Outcome, refine
+from skillplan.planning.seeds import Seed
+from skillplan.planning.verdict import Failure, pose_failure
+
+_DEAD_ENDS_PER_SECOND = 6  # of time budget; so many in a row mean that there is no way
+
+
+class Result(NamedTuple):
+    failure: Failure | None
+    outcome: Outcome | None  # on failure, the attempt that came nearest, if there was any
+    attempts: int
+
+
+def search(problem: Problem, seeds: Iterable[Seed]) -> Result:
+    if failure := _impossible(problem):
+        return Result(failure, None, 0)
+    nearest: Outcome | None = None
+    dead_ends, attempts = 0, 0
+    patience = _DEAD_ENDS_PER_SECOND * max(problem.query.time_budget, 1) * (len(problem.skill.routes) if problem.skill else 1)
+    for attempts, seed in enumerate(seeds, 1):  # noqa: B007
+        try:
+            outcome = refine(problem, seed())
+        except DeadEndError as dead_end:
+            failure, dead_ends = dead_end.failure, dead_ends + 1 + dead_end.final * _DEAD_ENDS_PER_SECOND
+        else:
+            if outcome.failure is None:
+                return Result(None, outcome, attempts)
+            nearest, dead_ends = min(nearest or outcome, outcome, key=_shortfall), 0
+        if dead_ends >= patience or problem.out_of_time:
+            break
+    return Result(_explained(failure if dead_ends else None, nearest), nearest, attempts)
+
+
+def _impossible(problem: Problem) -> Failure | None:
+    named = [("The start", problem.start), ("The goal", problem.goal), *(("A via-point", via) for via in problem.via)]
+    for name, target in named:
+        if target and target.is_exact_joints and (failure := pose_failure(problem.checker, np.array(target.joints), name)):
+            return replace(failure, time=0.0) if target is problem.start else failure
+    return None
+
+
+def _shortfall(outcome: Outcome) -> float:
+    return (outcome.failure.amount or 0.0) if outcome.failure else 0.0
+
+
+def _explained(dead_end: Failure | None, nearest: Outcome | None) -> Failure | None:
+    """A dead end says why no plan exists; the nearest attempt says where it went wrong."""
+    if nearest is None or nearest.failure is None:
+        return dead_end
+    if dead_end is None:
+        return nearest.failure
+    if dead_end.kind == "blocked":
+        return replace(nearest.failure, kind="blocked", message=f"{dead_end.message} {nearest.failure.message}")
+    return dead_end
