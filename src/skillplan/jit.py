@@ -5,6 +5,7 @@ arithmetic. It therefore cannot allocate or return arrays: callers pass the arra
 """
 
 import hashlib
+import logging
 import sys
 import threading
 import time
@@ -80,6 +81,17 @@ class _CompileTimer(event.Listener):  # type: ignore[misc]
             state["seconds"] = state.get("seconds", 0.0) - change * time.perf_counter()
 
 
+class _CompileNotice(event.Listener):  # type: ignore[misc]
+    """Logs a real compilation, as opposed to a load from disk, so that a first run can say why it is slow."""
+
+    def on_start(self, _: object) -> None:
+        logging.getLogger("skillplan").info("Compiling the numerical kernels; this happens once.")
+
+    def on_end(self, _: object) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())
 _timer = _CompileTimer()
 event.register("numba:compiler_lock", _timer)
 

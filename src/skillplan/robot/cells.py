@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import logging
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -71,6 +72,7 @@ def cached_cover(geometry: Geometry) -> LinkCells:
     file = cache_folder() / f"link-{name}.npz"
     with suppress(OSError, ValueError, KeyError, EOFError, BadZipFile), np.load(file) as stored:
         return LinkCells(stored["cells"].astype(CELL), stored["vertices"])
+    logging.getLogger("skillplan").info("Building the collision model of this robot; this happens once.")
     covered = cover(geometry.read())
     with suppress(SkillplanError), atomic_write(file) as scratch:
         np.savez(scratch, cells=covered.cells, vertices=covered.vertices)
