@@ -15,7 +15,7 @@ Progress = Callable[[str], None]
 
 def run_experiment(folder: Path, progress: Progress) -> tuple[dict[str, sp.Plan], list[Path]]:
     """Learn, plan and draw. Returns the plans by name, and the paths of inputs and results."""
-    recordings, urdf, scene_file = inputs = _write_missing_inputs(folder)
+    recordings, urdf, scene_file = inputs = write_missing_inputs(folder)
     progress("[1/4] Learning the skill")
     skill = sp.learn(sp.load_demonstrations(recordings))
     skill.save(folder / "box.skill")
@@ -39,7 +39,7 @@ def run_experiment(folder: Path, progress: Progress) -> tuple[dict[str, sp.Plan]
     return plans, [*inputs, folder / "box.skill", *trajectories, *_draw(skill, list(plans.values()), folder)]
 
 
-def _write_missing_inputs(folder: Path) -> tuple[Path, Path, Path]:
+def write_missing_inputs(folder: Path) -> tuple[Path, Path, Path]:
     """Inputs that exist are kept and used: they are there to be edited."""
     recordings, urdf, scene_file = folder / "demos", folder / "jaco2.urdf", folder / "scene.json"
     try:

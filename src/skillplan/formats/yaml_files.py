@@ -8,7 +8,15 @@ from typing import Any
 import yaml
 
 from skillplan.errors import SkillplanError
-from skillplan.formats.documents import MEGABYTE, MOST_NESTING, collector_paused, read_bytes, read_json, reading, unique_keys
+from skillplan.formats.documents import (
+    MEGABYTE,
+    MOST_NESTING,
+    collector_paused,
+    read_bytes,
+    read_json,
+    reading,
+    unique_keys,
+)
 from skillplan.storage import PathLike
 
 DOCUMENT_SUFFIXES = (".json", ".yaml", ".yml")
