@@ -1,0 +1,73 @@
+"""The two figures of the method's paper, for any skill."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from skillplan.errors import SkillplanError
+from skillplan.planning.plan import Plan
+from skillplan.skill.skill import Skill
+from skillplan.viz import style
+from skillplan.viz.bands import quantity_rows
+from skillplan.viz.motion import Motion
+from skillplan.viz.skill_plots import checked_skill, plot_quantity
+from skillplan.viz.stage import Stage, arm_solids, draw_tube, image_shape
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure, SubFigure
+
+
+def prior_figure(skill: Skill) -> Figure:
+    """The prior's mean and 95% band over the demonstrations, for everything that the skill holds."""
+    figure = style.new_figure(11, 0.7 + 2.3 * len(quantity_rows(checked_skill(skill))))
+    draw_prior(figure, skill)
+    return figure
+
+
+def draw_prior(figure: Figure | SubFigure, skill: Skill) -> None:
+    rows = quantity_rows(skill)
+    grid = figure.add_gridspec(len(rows), len(rows[0]))
+    for row, quantities in enumerate(rows):
+        for column, quantity in enumerate(quantities):
+            plot_quantity(skill, quantity, figure.add_subplot(grid[row, column]))
+    several = len(skill.routes) > 1
+    means = [
+        (Line2D([], [], color=style.series_colour(index), lw=2), f"mean of route {index + 1}" if several else "mean")
+        for index in range(len(skill.routes))
+    ]
+    band = Patch(color=style.series_colour(0), alpha=0.2, lw=0), "95% band"
+    taught = Line2D([], [], color=style.FAINT, lw=0.7), "aligned demonstrations"
+    style.legend(figure, [*means, band, taught], loc="outside upper center", ncols=6, fontsize="medium")
+
+
+def reproductions_figure(plans: Iterable[Plan | Motion]) -> Figure:
+    """The tool's paths over the skill's 95% tube, in one panel for each scene, with the arm part-way."""
+    panels: dict[object, list[Motion]] = {}
+    for motion in map(Motion.of, plans):
+        panels.setdefault(motion.scene if motion.scene.obstacles else None, []).append(motion)
+    if not 0 < len(panels) <= 6:
+        raise SkillplanError(f"The figure takes plans in 1 to 6 different scenes, not {len(panels)}.")
+    figure = style.new_figure(5.5 * len(panels), 5.2)
+    figure.set_layout_engine("none")
+    for place, motions in enumerate(panels.values()):
+        _draw_panel(figure.add_axes(((place + 0.02) / len(panels), 0.02, 0.96 / len(panels), 0.9)), motions)
+    return figure
+
+
+def _draw_panel(ax: Axes, motions: list[Motion]) -> None:
+    first, stage = motions[0], Stage(motions, image_shape(ax))
+    time = first.times[0] + 0.35 * (first.times[-1] - first.times[0]) if first.moment is None else first.moment
+    stage.draw(ax, [(arm_solids(first, time, blamed=True), 1.0)])
+    if first.skill:
+        draw_tube(ax, stage.camera, first.skill)
+    for index, motion in enumerate(motions):
+        stage.draw_path(ax, motion.path, style.DANGER if motion.failure else style.series_colour(index))
+    stage.draw_names(ax)
+    safe = sum(motion.failure is None for motion in motions)
+    title = style.label(first.headline, 70) if len(motions) == 1 else f"{len(motions)} starts, {safe} checked and safe"
+    ax.set_title(title, size="medium", color=style.INK if safe == len(motions) else style.DANGER, **style.LITERAL)

@@ -1,0 +1,92 @@
+"""Robots and obstacles as coloured triangles, for the pictures and for the viewer."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from skillplan.errors import SkillplanError
+from skillplan.geometry.arrays import Floats, Ints
+from skillplan.geometry.pose import Pose
+from skillplan.geometry.shapes import Box, Shape, triangulate
+from skillplan.robot.robot import Robot
+from skillplan.scene.fields import DistanceGrid, PointCloud
+from skillplan.scene.layout import Obstacle
+from skillplan.scene.scene import Scene
+from skillplan.viz import style
+
+_MOST_CUBES = 30_000
+_BACKDROP_EDGE = 0.7  # m; something this long in two directions is a table, a floor or a wall
+
+
+class Solid(NamedTuple):
+    vertices: Floats  # (V, 3)
+    faces: Ints  # (F, 3)
+    colour: str = style.OBSTACLE
+
+    def placed(self, pose: Pose) -> Solid:
+        return self._replace(vertices=pose.apply(self.vertices))
+
+
+@lru_cache(maxsize=4)
+def link_solids(robot: Robot) -> dict[str, Solid]:
+    """Each link that has a shape, and each held object, in the frame that `Robot.link_poses` gives for it."""
+    links = [(link, shapes) for link in robot.description.links if (shapes := _link_shapes(robot, link))]
+    solids = {link: _joined(shapes, style.ARM[place % 2]) for place, (link, shapes) in enumerate(links)}
+    return solids | {shape.name: _joined([shape], style.TOUCHABLE) for shape in robot.held}
+
+
+def obstacle_solids(scene: Scene) -> dict[str, Solid]:
+    """Each obstacle in its own frame."""
+    touchable = {name for _, name in scene.allowed_contacts}
+    solids = {}
+    for obstacle in scene.obstacles:
+        vertices, faces = _surface(obstacle)
+        colour = style.TOUCHABLE if obstacle.name in touchable else style.OBSTACLE
+        is_backdrop = len(vertices) and np.median(np.ptp(vertices, axis=0)) >= _BACKDROP_EDGE
+        solids[obstacle.name] = Solid(vertices, faces, style.BACKDROP if is_backdrop else colour)
+    return solids
+
+
+def _link_shapes(robot: Robot, link: str) -> list[Shape]:
+    """The visual shapes, unless their files are missing, as they often are in a description copied for planning."""
+    visual, collision = robot.description.visual.get(link), robot.description.collision.get(link)
+    try:
+        if visual:
+            return visual.read()
+    except SkillplanError:
+        pass
+    return collision.read() if collision else []
+
+
+def _joined(shapes: Iterable[Shape], colour: str) -> Solid:
+    parts = [Solid(*triangulate(shape)).placed(shape.pose) for shape in shapes]
+    firsts = np.cumsum([0, *(len(part.vertices) for part in parts)])
+    faces = np.vstack([part.faces + first for part, first in zip(parts, firsts)])
+    return Solid(np.vstack([part.vertices for part in parts]), faces, colour)
+
+
+def _surface(obstacle: Obstacle) -> tuple[Floats, Ints]:
+    if isinstance(obstacle, PointCloud):
+        return _cubes(obstacle.points, obstacle.resolution)
+    if isinstance(obstacle, DistanceGrid):
+        shell = np.abs(obstacle.values) <= obstacle.resolution * 0.6
+        return _cubes(np.argwhere(shell) * obstacle.resolution, obstacle.resolution)
+    return triangulate(obstacle)
+
+
+def _cubes(points: Floats, edge: float) -> tuple[Floats, Ints]:
+    """A cube for each occupied voxel. Too many are merged and never dropped, so that a thin pole stays in view."""
+    while True:
+        voxels = np.rint(points / edge)
+        voxels = voxels[np.lexsort(voxels.T)]
+        points = voxels[np.diff(voxels, axis=0, prepend=np.inf).any(axis=1)] * edge
+        if len(points) <= _MOST_CUBES:
+            break
+        edge *= 1.5
+    corners, faces = triangulate(Box((edge, edge, edge)))
+    firsts = len(corners) * np.arange(len(points))
+    return (points[:, None] + corners).reshape(-1, 3), (firsts[:, None, None] + faces).reshape(-1, 3)
