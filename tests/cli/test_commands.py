@@ -89,6 +89,24 @@ def test_a_held_object_is_checked_unless_its_contact_is_allowed(cli, here):
     cli("$MOVE --hold held.json --allow pole=table")
 
 
+def test_xacro_packages_and_rest_values_reach_the_robot(cli, here):
+    (here / "parts").mkdir()
+    (here / "jaco2.urdf").rename(here / "parts" / "arm.urdf")
+    (here / "probe.xacro").write_text(
+        """<robot name="probe" xmlns:xacro="http://www.ros.org/wiki/xacro">
+        <xacro:include filename="$(find kinova)/arm.urdf"/><xacro:arg name="size" default="0.01"/>
+        <link name="probe"><collision><geometry><sphere radius="$(arg size)"/></geometry></collision></link>
+        <joint name="slide" type="prismatic"><parent link="tool"/><child link="probe"/><axis xyz="0 0 1"/>
+        <limit lower="0.1" upper="0.5" velocity="1"/></joint></robot>"""
+    )
+    still = (
+        "move --robot probe.xacro --tool tool --package kinova=parts --scene scene.json --start $START --goal $START"
+    )
+    cli(still)
+    assert "'probe' hits 'table'" in cli(f"{still} --rest slide=0.28", status=1).out
+    assert "'probe' hits 'table'" in cli(f"{still} --rest slide=0.24 --xacro-arg size:=0.06", status=1).out
+
+
 def test_joint_limits_slow_the_move(cli, here):
     (here / "limits.yaml").write_text("joint_limits: {joint_2: {has_velocity_limits: true, max_velocity: 0.05}}")
     cli("$MOVE -o quick.csv")

@@ -39,7 +39,7 @@ def test_planning_imports_no_library_for_meshes_pictures_or_bags(cli, arguments)
 def test_a_first_run_says_that_it_compiles_and_stops_on_ctrl_c(here, arguments):
     before = set(here.iterdir())
     with start(arguments("$PLAN -o out.csv"), SKILLPLAN_CACHE=str(here / "cache")) as process:
-        assert "once" in process.stderr.readline()
+        assert any("Compiling" in line for line in process.stderr)
         process.send_signal(signal.SIGINT)
         process.communicate(timeout=20)
     assert process.returncode == 130

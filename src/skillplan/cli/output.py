@@ -100,7 +100,7 @@ def _brief(value: Any) -> str:
         return ", ".join(f"{key} {_brief(item)}" for key, item in value.items() if item is not None)
     if isinstance(value, list):
         return ", ".join(f"({_brief(item)})" if isinstance(item, list) else _brief(item) for item in value)
-    return f"{value:.5g}" if isinstance(value, float) else str(value)
+    return f"{value:.5g}" if isinstance(value, float) else str(value) or "(unnamed)"
 
 
 def _printable(text: str) -> str:

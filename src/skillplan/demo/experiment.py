@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -43,14 +44,11 @@ def write_missing_inputs(folder: Path) -> tuple[Path, Path, Path]:
     """Inputs that exist are kept and used: they are there to be edited."""
     recordings, urdf, scene_file = folder / "demos", folder / "jaco2.urdf", folder / "scene.json"
     try:
-        recordings.mkdir(parents=True, exist_ok=True)
+        folder.mkdir(exist_ok=True)
     except OSError as error:
         raise SkillplanError(f"Cannot write {folder}: {error.strerror}.") from error
-    for one in demo.demonstrations():
-        if not (path := recordings / f"{one.name}.csv").exists():
-            with atomic_write(path) as scratch:
-                rows = np.column_stack([one.times, one.positions])
-                np.savetxt(scratch, rows, fmt="%.5f", delimiter=",", header="t,x,y,z", comments="")
+    if not recordings.exists():
+        _write_recordings(recordings)
     if not urdf.exists():
         with atomic_write(urdf) as scratch:
             scratch.write_bytes(demo.URDF.read_bytes())
@@ -59,13 +57,25 @@ def write_missing_inputs(folder: Path) -> tuple[Path, Path, Path]:
     return recordings, urdf, scene_file
 
 
+def _write_recordings(recordings: Path) -> None:
+    try:
+        with atomic_write(recordings) as scratch:
+            scratch.mkdir()
+            for one in demo.demonstrations():
+                rows = np.column_stack([one.times, one.positions])
+                np.savetxt(scratch / f"{one.name}.csv", rows, fmt="%.5f", delimiter=",", header="t,x,y,z", comments="")
+    except SkillplanError:
+        if not recordings.is_dir():  # or else another run got there first
+            raise
+
+
 def _without(scene: sp.Scene, name: str) -> sp.Scene:
     obstacles = [obstacle for obstacle in scene.obstacles if obstacle.name != name]
     return sp.Scene(obstacles, [contact for contact in scene.allowed_contacts if contact[1] != name])
 
 
 def _outcome(plan: sp.Plan) -> str:
-    if not plan.ok:
+    if not plan.ok or plan.clearance is None:
         return f"no safe plan: {plan.reason}"
     return f"safe: {plan.trajectory.duration:.1f} s of motion, {1e3 * plan.clearance:.0f} mm clear"
 
@@ -73,8 +83,14 @@ def _outcome(plan: sp.Plan) -> str:
 def _draw(skill: sp.Skill, plans: list[sp.Plan], folder: Path) -> list[Path]:
     from skillplan.viz.paper import prior_figure, reproductions_figure
 
-    figures = {folder / "prior.png": prior_figure(skill), folder / "reproductions.png": reproductions_figure(plans)}
-    for path, figure in figures.items():
-        with atomic_write(path) as scratch:
-            figure.savefig(scratch)
-    return list(figures)
+    return [
+        _save(prior_figure(skill), folder / "prior.png"),
+        _save(reproductions_figure(plans), folder / "reproductions.png"),
+    ]
+
+
+def _save(figure: Any, path: Path) -> Path:
+    figure.text(0.995, 0.995, "simulated demonstrations", ha="right", va="top", color="grey", fontsize="small")
+    with atomic_write(path) as scratch:
+        figure.savefig(scratch)
+    return path

@@ -5,7 +5,6 @@ import re
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from skillplan.errors import SkillplanError, listing
@@ -75,7 +74,7 @@ def _check_complete(content: bytes, suffix: str) -> None:
 
 def checked_scale(scale: Any) -> Floats:
     """A factor per axis, none of them zero."""
-    factors = checked_array([scale] * 3 if np.isscalar(scale) else scale, "A scale", (3,))
+    factors = checked_array([scale] * 3 if isinstance(scale, int | float | str) else scale, "A scale", (3,))
     if not factors.all():
         raise SkillplanError("A scale must not be zero.")
     return factors

@@ -35,6 +35,9 @@ class Loader(yaml.CSafeLoader):
         """YAML 1.1 would read 010 as eight."""
         return int(node.value) if node.value.lstrip("+-").isdecimal() else self.construct_yaml_int(node)
 
+    def construct_angle(self, node: yaml.ScalarNode) -> float:
+        return math.radians(float(node.value)) if node.tag == "!degrees" else float(node.value)
+
 
 class Dumper(yaml.CSafeDumper):
     """Quotes a name that `Loader` would take for a number."""
@@ -45,8 +48,8 @@ yaml.add_implicit_resolver("tag:yaml.org,2002:float", _EXPONENT_FORM, list("-+.0
 
 Loader.add_constructor("tag:yaml.org,2002:int", Loader.construct_decimal)
 # xacro's tags, in which Universal Robots write their joint limits
-Loader.add_constructor("!degrees", lambda loader, node: math.radians(loader.construct_yaml_float(node)))
-Loader.add_constructor("!radians", Loader.construct_yaml_float)
+Loader.add_constructor("!degrees", Loader.construct_angle)
+Loader.add_constructor("!radians", Loader.construct_angle)
 
 
 def read_yaml(path: PathLike) -> Any:
