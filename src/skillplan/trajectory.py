@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from skillplan.errors import SkillplanError, listing
 from skillplan.geometry.arrays import Floats, checked_array, checked_size
+from skillplan.geometry.fixed import SetOnce, lock
 from skillplan.geometry.splines import Extremes, evaluate, find_extremes, fit_hermite
 from skillplan.storage import PathLike
 
@@ -18,7 +19,7 @@ DEFAULT_RATE = 100.0  # Hz
 MOST_SAMPLES = 10_000_000
 
 
-class Trajectory:
+class Trajectory(SetOnce):
     """The curve that a controller makes of waypoints.
 
     It is linear from positions alone, cubic with velocities, and quintic with accelerations too.
@@ -29,6 +30,8 @@ class Trajectory:
         channels: name -> (times, values) of extra signals such as a gripper, linear in between.
         least_rate: the lowest rate in Hz at which straight lines between samples are known to be safe.
     """
+
+    _set_once = ("joint_names", "times", "positions", "velocities", "accelerations")
 
     def __init__(
         self,
@@ -56,8 +59,7 @@ class Trajectory:
         self.least_rate = 0.0
         derivatives = [array for array in (self.positions, self.velocities, self.accelerations) if array is not None]
         self.spline = fit_hermite(self.times, derivatives)
-        for array in derivatives:
-            array.setflags(write=False)  # an edit would part them from the spline that was checked
+        lock(self.times, *derivatives)
 
     @property
     def duration(self) -> float:

@@ -22,6 +22,7 @@ EMPTY_SCENE = Scene()
 
 _MOST_CONTACTS = 96  # listed for one configuration
 _SURVEYED_POSES = 300  # to find the links that always touch
+_TOUCHING = 0.001  # m
 _arms: WeakKeyDictionary[Robot, Arm] = WeakKeyDictionary()
 
 
@@ -37,7 +38,9 @@ class Checker:
 
     def __init__(self, robot: Robot, scene: Scene, arm: Arm | None = None) -> None:
         if not isinstance(robot, Robot) or not isinstance(scene, Scene):
-            raise SkillplanError(f"A Robot and a Scene are needed, not {type(robot).__name__} and {type(scene).__name__}.")
+            raise SkillplanError(
+                f"A Robot and a Scene are needed, not {type(robot).__name__} and {type(scene).__name__}."
+            )
         self.robot, self.scene = robot, scene
         self.arm = arm or _arms.get(robot) or _arms.setdefault(robot, _survey(robot))
         self.is_self: Bools = self.arm.checks[:, 1] != SCENE
@@ -94,20 +97,22 @@ def _allowed_contacts(robot: Robot, scene: Scene) -> Bools:
 
 
 def _survey(robot: Robot) -> Arm:
-    """Leave out the pairs of links that touch by design.
+    """Leave out the pairs of links that touch by design, in every pose.
 
-    These are neighbours across one joint that touch in most poses and, where no SRDF speaks for them,
-    other pairs that touch in every pose.
+    An SRDF has the last word on all but neighbours across one joint. A held object is never excused.
     """
     pairs = candidate_pairs(robot)
     span = np.nan_to_num([robot.lower, robot.upper], neginf=-np.pi, posinf=np.pi)
     poses = np.random.default_rng(0).uniform(*span, (_SURVEYED_POSES, len(robot.joint_names)))
-    touching = (Checker(robot, EMPTY_SCENE, make_arm(robot, pairs)).distances(poses, 0.002) < 0.002).mean(axis=0)
+    touching = (Checker(robot, EMPTY_SCENE, make_arm(robot, pairs)).distances(poses, _TOUCHING) < _TOUCHING).all(axis=0)
     rows, parents, rules = robot.body.links["row"], robot.joints["parent"], robot.description.rules
+    held = {shape.name for shape in robot.held}
     kept = []
-    for (a, b), share in zip(pairs, touching):
+    for (a, b), always in zip(pairs, touching):
+        names = frozenset((robot.body.names[a], robot.body.names[b]))
         neighbours = parents[rows[a]] == rows[b] or parents[rows[b]] == rows[a]
-        if share < (0.5 if neighbours else 1 if rules is None else np.inf):
+        excusable = rules is None or (neighbours and names not in rules.enabled)
+        if not (always and excusable) or names & held:
             kept.append((a, b))
     return make_arm(robot, scene_checks(robot) + kept)
 
@@ -129,9 +134,10 @@ def _measure(space: Workspace, configurations: Floats, distances: Floats, neares
 def _enclosed(space: Workspace) -> tuple[int, int]:
     for index in range(len(space.arm.links)):
         link = space.arm.links[index]
-        p_W = transform(load_frame(space.frames[link.row]), load(space.arm.cells[link.hull + 1].centre))
-        for obstacle in range(len(space.scene.obstacles)):
-            checked = link.row > 0 and not space.allowed[index, obstacle]
-            if checked and encloses(space.scene, space.scene.obstacles[obstacle], p_W, space.stack):
-                return index, obstacle
+        for cell in space.arm.cells[link.hull + 1 : link.end]:
+            p_W = transform(load_frame(space.frames[link.row]), load(space.arm.vertices[cell.first]))
+            for obstacle in range(len(space.scene.obstacles)):
+                checked = link.row > 0 and not space.allowed[index, obstacle]
+                if checked and encloses(space.scene, space.scene.obstacles[obstacle], p_W, space.stack):
+                    return index, obstacle
     return -1, -1

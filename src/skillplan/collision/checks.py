@@ -77,4 +77,6 @@ def _revolved(radial: Floats, heights: Floats) -> Floats:
     outline = np.linalg.solve(lines, np.column_stack([offsets[:-1], offsets[1:]])[..., None])[..., 0]
     angles = np.arange(sides) * 2 * np.pi / sides
     rings = outline[:, :1] / np.cos(np.pi / sides)
-    return np.stack(np.broadcast_arrays(rings * np.cos(angles), rings * np.sin(angles), outline[:, 1:]), -1).reshape(-1, 3)
+    return np.stack(np.broadcast_arrays(rings * np.cos(angles), rings * np.sin(angles), outline[:, 1:]), -1).reshape(
+        -1, 3
+    )

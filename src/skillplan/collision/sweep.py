@@ -31,7 +31,14 @@ def sweep(space: Workspace, knots: Floats, spline: Floats, margins: Floats) -> S
 
 @kernel
 def _sweep(
-    space: Workspace, spline: Floats, margins: Floats, reach: Floats, q: Floats, rates: Floats, speeds: Floats, room: Floats
+    space: Workspace,
+    spline: Floats,
+    margins: Floats,
+    reach: Floats,
+    q: Floats,
+    rates: Floats,
+    speeds: Floats,
+    room: Floats,
 ) -> tuple[float, int]:
     """Returns segment + u of the first contact, or -1, and its check."""
     dofs = spline.shape[2]

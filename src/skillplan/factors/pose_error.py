@@ -3,7 +3,14 @@
 import numpy as np
 
 from skillplan.geometry.arrays import Floats
-from skillplan.geometry.rotations import load_quaternion, store_quaternion, turn_between, turn_curvature, turn_rate, turned
+from skillplan.geometry.rotations import (
+    load_quaternion,
+    store_quaternion,
+    turn_between,
+    turn_curvature,
+    turn_rate,
+    turned,
+)
 from skillplan.geometry.vectors import load, store, subtract
 from skillplan.jit import kernel
 from skillplan.robot.kinematics import ToolMotion

@@ -16,7 +16,7 @@ class SmoothnessFactor:
         h = (times[1:] - times[:-1]) / duration
         # Rows of the inverse square root of [[h³/3, h²/2], [h²/2, h]] times the transition's error.
         self._weights = np.zeros((len(h), 3, 4))
-        self._weights[:, 0, 0], self._weights[:, 0, 2] = -12**0.5 / agility * h**-1.5, 12**0.5 / agility * h**-1.5
+        self._weights[:, 0, 0], self._weights[:, 0, 2] = -(12**0.5) / agility * h**-1.5, 12**0.5 / agility * h**-1.5
         self._weights[:, 0, 1] = self._weights[:, 0, 3] = -(3**0.5) * duration / agility * h**-0.5
         self._weights[:, 1, 1], self._weights[:, 1, 3] = -duration / agility * h**-0.5, duration / agility * h**-0.5
         self._weights[:, 2, 0], self._weights[:, 2, 2] = -(h**-0.5) / travel, h**-0.5 / travel

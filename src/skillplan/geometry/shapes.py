@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from skillplan.errors import SkillplanError
 from skillplan.geometry.arrays import Floats, Ints, checked_array, checked_size
 from skillplan.geometry.box_tree import BoxTree, triangle_tree
+from skillplan.geometry.fixed import lock
 from skillplan.geometry.pose import IDENTITY, Pose
 
 MOST_TRIANGLES = 2_000_000
@@ -94,6 +95,7 @@ class Mesh(Placed):
         vertices = checked_array(self.vertices, "A mesh's vertices", (None, 3))
         object.__setattr__(self, "vertices", vertices)
         object.__setattr__(self, "faces", _checked_faces(self.faces, len(vertices)))
+        lock(self.vertices, self.faces)
 
     @cached_property
     def box_tree(self) -> BoxTree:
@@ -108,7 +110,7 @@ def _checked_faces(faces: ArrayLike, vertex_count: int) -> Ints:
     indices = checked_array(faces, "A mesh's faces", (None, 3))
     if not 0 < len(indices) <= MOST_TRIANGLES:
         raise SkillplanError(f"A mesh must have 1 to {MOST_TRIANGLES:,} triangles, not {len(indices):,}.")
-    if indices.min() < 0 or indices.max() >= vertex_count:
+    if indices.min() < 0 or indices.max() >= vertex_count or (indices != np.rint(indices)).any():
         raise SkillplanError(f"A mesh's faces must index its {vertex_count} vertices.")
     return indices.astype(np.int64)
 

@@ -36,8 +36,7 @@ def hermite_basis(orders: int) -> Floats:
         for u in (0.0, 1.0)
         for order in range(orders)
     ]
-    basis: Floats = np.linalg.inv(conditions).round(12)
-    return basis
+    return np.linalg.inv(conditions).round(12).astype(np.float64)
 
 
 def fit_hermite(times: Floats, derivatives: Sequence[Floats]) -> Floats:
@@ -61,15 +60,20 @@ def locate(knots: Floats, times: Floats) -> tuple[Ints, Floats]:
 def evaluate(knots: Floats, spline: Floats, times: Floats, derivative: int = 0) -> Floats:
     """A time derivative of the spline at `times` (M,), as (M, columns)."""
     values = np.empty((len(times), spline.shape[2]))
-    _evaluate(knots, spline, *locate(knots, times), derivative, values)
+    _evaluate(_writable(knots), spline, *locate(knots, times), derivative, values)
     return values
 
 
 def find_extremes(knots: Floats, spline: Floats) -> Extremes:
     """The extremes of the spline and of its first two time derivatives, over continuous time."""
     extremes = Extremes(*np.zeros((2, 3, 2, spline.shape[2])))
-    _find_extremes(knots, spline, np.empty((2, spline.shape[1] + 2)), *extremes)
+    _find_extremes(_writable(knots), spline, np.empty((2, spline.shape[1] + 2)), *extremes)
     return extremes
+
+
+def _writable(knots: Floats) -> Floats:
+    """A read-only array is another type to Numba, and would compile each kernel again."""
+    return knots if knots.flags.writeable else knots.copy()
 
 
 @inlined

@@ -15,7 +15,6 @@ from skillplan.inference.elimination import accumulate, minimize
 _LONGEST_STEP = 0.35  # rad or m; distances and kinematics are no longer near linear beyond it
 _SETTLED_STEP = 1e-4
 _SETTLED_SHARE = 0.02  # of the cost; a step that promises less is the last
-DEBUG = False
 
 
 class Linearization:
@@ -79,7 +78,6 @@ def solve(chain: Chain, factors: Sequence[Factor], fixed: Bools, iterations: int
             step *= _LONGEST_STEP / length
             damping *= length / _LONGEST_STEP
         chain = here.chain.with_states(here.chain.states + step)
-        if DEBUG: print(f"   cost {here.cost:.1f} promised {promised:.1f} len {length:.3f} damp {damping:.1f}")
         if length < _SETTLED_STEP or promised < _SETTLED_SHARE * here.cost or not remaining:
             break
         there = Linearization(chain, factors, fixed)

@@ -29,7 +29,11 @@ class Draft(NamedTuple):
 
 def list_stops(problem: Problem, via_shares: list[float]) -> list[Stop]:
     via = [Stop(f"Via-point {i}", *stop) for i, stop in enumerate(zip(via_shares, problem.via), 1)]
-    return [Stop("The start", 0.0, problem.start), *via, *([Stop("The goal", 1.0, problem.goal)] if problem.goal else [])]
+    return [
+        Stop("The start", 0.0, problem.start),
+        *via,
+        *([Stop("The goal", 1.0, problem.goal)] if problem.goal else []),
+    ]
 
 
 def chain_through(problem: Problem, times: Floats, positions: Floats) -> Chain:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from copy import copy
 
 import numpy as np
 
 from skillplan.factors.band import BandFactor
 from skillplan.factors.pose_error import pose_errors, shifted_poses
-from skillplan.factors.skill_prior import SkillFactor, whiten
-from skillplan.geometry.arrays import Floats
+from skillplan.factors.skill_prior import SkillFactor
+from skillplan.geometry.arrays import Bools, Floats
 from skillplan.geometry.splines import evaluate
 from skillplan.inference.chain import Factor
 from skillplan.planning.outline import Outline
@@ -20,49 +21,71 @@ from skillplan.skill.route import Observation, Route
 from skillplan.trajectory import Trajectory
 
 # In standard deviations along each constrained direction.
-_HELD = 0.9  # the solver holds the tool within this
-KEPT = 2.0  # a plan that strays beyond this has given up the skill
-_LONGEST_APPROACH = 0.6  # of the route's clock, for a start outside the band to join it
+_HELD = 0.5  # the solver holds the tool within this
+KEPT = 1.5  # a plan that strays beyond this has given up the skill
+_WITHIN_REACH = 3.0  # an expected path that strays further is still on its approach
+_LONGEST_APPROACH = 0.6  # of what is left of the route's clock, for a start outside the band to join it
 
 
 class Guide:
-    """The route from phase `begin` on, bent toward the query's start and targets.
+    """The route from the start's phase on, bent toward the query's start and targets.
 
     Attributes:
-        phases: (N,) of the chain's states; the first is `begin`.
-        poses: (N, 7) where the skill expects the tool then.
-        anchored: (N,) whether the position is constrained in every direction then.
+        knots: (N,) the route's support states that the chain has.
+        phases: (N,) their phases, except that the first is the start's own.
     """
 
     def __init__(self, route: Route, start: Observation, targets: Sequence[Observation]) -> None:
         self.route, self.outline, self.observations = route, Outline.of(route), [start, *targets]
-        outline, begin, m = self.outline, start.phase, route.velocities.shape[1]
-        self._first = min(round(begin * (len(route.phases) - 1)), len(route.phases) - 2)
-        self.knots, self._weights = outline.knots, outline.weights
-        if self._first:
-            # A very short first segment could not absorb a change of plan.
-            gaps = np.diff(outline.knots, append=len(route.phases) * 3)
-            later = int(np.argmax(outline.knots >= self._first + gaps / 2)) or len(outline.knots) - 1
-            self.knots = np.append(self._first, outline.knots[later:])
-            self._weights = np.concatenate([whiten(*route.chain(self.knots[:2])), outline.weights[later:]])
-        self.phases = route.phases[self.knots]
-        self.phases[0] = begin
-
-        expected = route.expected(self.observations)
-        self._expected = expected[self.knots]
-        self.poses = shifted_poses(outline.poses[self.knots], self._expected[:, :m])
+        self._begin_at(start.phase)
+        outline, m = self.outline, route.velocities.shape[1]
+        self._expected = route.expected(self.observations)
         # The band follows a moved goal or via-point, but not the start: any start must lead to the same ending.
-        self._centres, offsets = outline.poses, expected[:, :m]
+        self._centres, offsets = outline.poses, self._expected[:, :m]
         if targets:
             moved = route.expected(targets)[:, :m]
             self._centres, offsets = shifted_poses(outline.poses, moved), offsets - moved
-        outside = np.abs(np.matvec(outline.axes[:, :, :m], offsets) * outline.constrained).max(axis=1) > _HELD
-        outside &= route.path.clock < _LONGEST_APPROACH
-        outside[: self._first] = True
-        constrained = outline.constrained.copy()
-        constrained[: outside.argmin()] = False
-        self._axes = outline.axes * constrained[..., None]
-        self.anchored = constrained[self.knots, :3].all(axis=1)
+        self._axes = outline.band.copy()
+        self._axes[: self._approach(offsets)] = 0
+
+    def resumed(self, phase: float) -> Guide:
+        """The rest of this guide, which holds a replan to the same band as its plan."""
+        rest = copy(self)
+        rest._begin_at(phase)
+        return rest
+
+    def _begin_at(self, phase: float) -> None:
+        phases = self.route.phases
+        first = min(round(phase * (len(phases) - 1)), len(phases) - 2)
+        self.knots, self._weights = self.outline.chain_from(first, self.route)
+        self.phases = phases[self.knots]
+        self.phases[0] = phase
+
+    def _approach(self, offsets: Floats) -> int:
+        """The support state at which a start from outside the band must have joined it."""
+        first, clock = int(self.knots[0]), self.route.path.clock
+        deviations = np.abs(np.matvec(self.outline.band[first:, :, : offsets.shape[1]], offsets[first:])).max(axis=1)
+        joined = (deviations <= _HELD) & (np.maximum.accumulate(deviations[::-1])[::-1] <= _WITHIN_REACH)
+        late = clock[first:] >= clock[first] + _LONGEST_APPROACH * (1 - clock[first])
+        return first + int((joined | late).argmax())
+
+    @property
+    def poses(self) -> Floats:
+        """(N, 7) where the skill expects the tool."""
+        m = self.route.velocities.shape[1]
+        return shifted_poses(self.outline.poses[self.knots], self._expected[self.knots, :m])
+
+    @property
+    def anchored(self) -> Bools:
+        """(N,) whether the position is constrained in every direction."""
+        anchored: Bools = self._axes[self.knots, :3].any(axis=2).all(axis=1)
+        return anchored
+
+    @property
+    def target_phases(self) -> list[float]:
+        """Of the via-points that still lie ahead, and then of any goal."""
+        begun = self.phases[0]
+        return [seen.phase for seen in self.observations[1:] if seen.phase > begun or begun == 0]
 
     @property
     def anchors(self) -> Floats:
@@ -77,7 +100,7 @@ class Guide:
     def factors(self, duration: float, give: float, *, from_rest: bool) -> list[Factor]:
         """`duration` is seconds per unit phase."""
         m = self.route.velocities.shape[1]
-        mean = self._expected.copy()
+        mean = self._expected[self.knots]
         mean[:, m:] += self.route.velocities[self.knots]
         # Standing still at the ends is no deviation, even if the recordings were cut in motion.
         mean[[0, -1] if from_rest else -1, m:] = 0
@@ -92,7 +115,7 @@ class Guide:
 
     def deviation(self, robot: Robot, trajectory: Trajectory) -> tuple[float, Failure | None]:
         """The worst deviation along a constrained direction in standard deviations, and a failure if too great."""
-        first = self._first + 1
+        first = self.knots[0] + 1
         times = self.times_of(self.route.phases[first:], trajectory)
         q = evaluate(trajectory.times, trajectory.spline, times)
         errors = pose_errors(tool_motion(robot.joints, np.hstack([q, q])), self._centres[first:])[0]

@@ -18,8 +18,8 @@ _FIT = 0.25  # standard deviations by which the curve through the knots may miss
 
 # A direction is constrained if its spread is below these. The stricter pair applies at loose phases,
 # as when a cup is kept upright wherever it goes, or a cloth stays on a table.
-_TIGHT_ANGLE = 0.2  # rad
-_ALWAYS_TIGHT = np.repeat([0.003, 0.03], 3)  # m, rad
+_TIGHT = np.repeat([np.inf, 0.2], 3)  # m, rad
+_TIGHT_WHEN_LOOSE = np.repeat([0.003, 0.03], 3)  # m, rad
 _LEAST_SPREAD = np.repeat([0.001, 0.01], 3)  # m, rad; no band is narrower
 _FREE_ANGLE = 0.5  # rad of spread at which first guesses pay half as much heed to a direction
 
@@ -27,14 +27,13 @@ _outlines: WeakKeyDictionary[Route, Outline] = WeakKeyDictionary()
 
 
 class Outline:
-    """Arrays over the route's K support phases, of which the planner uses `knots`.
+    """Arrays over the route's K support phases.
 
     Attributes:
         poses: (K, 7) the mean.
-        axes: (K, 6, 6) turns a pose error into standard deviations along the principal directions.
-        constrained: (K, 6) which of those directions must be kept.
+        band: (K, 6, 6) turns a pose error into standard deviations along each constrained principal
+            direction. The rows of the other directions are zero.
         ik_weights: (K, 6, 6) for `follow`.
-        weights: the whitened transitions between knots.
     """
 
     def __init__(self, route: Route) -> None:
@@ -45,16 +44,27 @@ class Outline:
         for part in (slice(0, 3), slice(3, 6))[: m // 3]:
             variances, vectors = np.linalg.eigh(route.covariances[:, part, part])
             directions[:, part, part], spreads[:, part] = vectors.mT, np.sqrt(variances.clip(min=0))
-        self.axes = directions / np.maximum(spreads, _LEAST_SPREAD)[..., None]
-        self.constrained = (spreads < _ALWAYS_TIGHT) | ~route.loose[:, None] & (spreads < np.repeat([np.inf, _TIGHT_ANGLE], 3))
+        constrained = spreads < np.where(route.loose[:, None], _TIGHT_WHEN_LOOSE, _TIGHT)
+        spreads = np.maximum(spreads, _LEAST_SPREAD)
+        self.band = directions * (constrained / spreads)[..., None]
         self.ik_weights = directions.copy()
         self.ik_weights[:, 3:] *= (ARM / (1 + (spreads[:, 3:] / _FREE_ANGLE) ** 4))[..., None]
-        self.knots = _choose_knots(route, np.maximum(spreads, _LEAST_SPREAD)[:, 0])
-        self.weights = whiten(*route.chain(self.knots))
+        knots = _choose_knots(route, spreads[:, 0])
+        self._chains = {0: (knots, whiten(*route.chain(knots)))}
 
     @staticmethod
     def of(route: Route) -> Outline:
         return _outlines.get(route) or _outlines.setdefault(route, Outline(route))
+
+    def chain_from(self, first: int, route: Route) -> tuple[Ints, Floats]:
+        """The knots from support state `first` on, and the whitened transitions between them."""
+        if first not in self._chains:
+            knots, weights = self._chains[0]
+            # A very short first segment could not absorb a change of plan.
+            later = int(np.searchsorted(knots[:-1] - np.diff(knots) / 2, first))
+            rest = np.append(first, knots[later:])
+            self._chains[first] = rest, np.concatenate([whiten(*route.chain(rest[:2])), weights[later:]])
+        return self._chains[first]
 
 
 def _choose_knots(route: Route, spreads: Floats) -> Ints:

@@ -74,7 +74,7 @@ class Plan:
 
     @property
     def skill_deviation(self) -> float | None:
-        """The worst deviation in the constrained part, in the demonstrations' standard deviations; at most 2 if ok."""
+        """The worst deviation in the constrained part, in the demonstrations' standard deviations; at most 1.5 if ok."""
         return self.outcome.skill_deviation if self.outcome else None
 
     @property
@@ -116,7 +116,9 @@ class Plan:
     def covariance(self) -> Floats:
         """The posterior covariance (N, 2 × joints, 2 × joints) of positions and velocities at `trajectory.times`."""
         problem, draft = self._problem(), self.solved().draft
-        return Linearization(draft.chain, make_factors(problem, draft), fixed_states(problem, draft.chain)).covariances()
+        return Linearization(
+            draft.chain, make_factors(problem, draft), fixed_states(problem, draft.chain)
+        ).covariances()
 
     def sample(self, count: int, seed: int = 0) -> list[Plan]:
         """Varied plans for the same query, drawn from the posterior. Each is checked like any other.
@@ -124,7 +126,9 @@ class Plan:
         A draw that fails is replaced, a few times; test each plan's `ok`.
         """
         if not all(isinstance(number, int | np.integer) for number in (count, seed)) or count < 1 or seed < 0:
-            raise SkillplanError(f"Samples need a whole count above 0 and seed of 0 or more, not {count!r} and {seed!r}.")
+            raise SkillplanError(
+                f"Samples need a whole count above 0 and seed of 0 or more, not {count!r} and {seed!r}."
+            )
         draft, rng = self.solved().draft, np.random.default_rng(seed)
         plans = []
         for _ in range(count):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from skillplan.planning.target import EXACT_ANGLE, EXACT_DISTANCE
 
 # The smoothness prior, in radians and units of the whole duration.
 _AGILITY = 5.0
-_TRAVEL = 0.5
+_TRAVEL = 0.25
 _MOVE_AGILITY = 2.0
 _MOVE_TRAVEL = 0.5
 
@@ -29,10 +30,21 @@ _BAND_GIVE = 0.04  # of the demonstrations' spread
 _LIMIT_GIVE = 0.1  # of the limit's margin
 _TARGET_GIVE = 0.1  # of what counts as exact
 
-_LEAST_CLEARANCE = 0.003  # m; the solver needs some, even if the user wants none
+_ALLOWANCE = 0.004  # m added to the wanted clearance, for what a soft cost at sampled times gives away
 _SELF_CLEARANCE = 0.008  # m
 _EASING = 0.15  # the share of the motion over which the clearance grows from what an end has
 _SPACING = 0.09  # m of the bound on a link's motion between collision samples; links move about half as far
+
+
+class Lessons(NamedTuple):
+    """What failed verdicts have taught about a draft."""
+
+    obstacles: float = 1.0  # how much stiffer than usual the collision factor must be
+    task: float = 1.0  # likewise the targets and the skill's band
+    suspects: tuple[float, ...] = ()  # shares of the duration at which there was contact
+
+
+NO_LESSONS = Lessons()
 
 
 def fixed_states(problem: Problem, chain: Chain) -> Bools:
@@ -43,20 +55,22 @@ def fixed_states(problem: Problem, chain: Chain) -> Bools:
     return fixed
 
 
-def make_factors(problem: Problem, draft: Draft, stiffness: float = 1.0, suspects: Sequence[float] = ()) -> list[Factor]:
-    """The priors, then the events. `suspects` are shares of the duration at which earlier verdicts found contact."""
+def make_factors(problem: Problem, draft: Draft, lessons: Lessons = NO_LESSONS) -> list[Factor]:
+    """The priors, then the events."""
     chain, guide = draft.chain, draft.guide
     duration = float(chain.times[-1]) / (1 - problem.phase)
     from_rest = problem.velocity is None
-    stencil, shares = _collision_samples(problem, chain, suspects)
+    stencil, shares = _collision_samples(problem, chain, lessons.suspects)
     agility, travel = (_AGILITY, _TRAVEL) if guide else (_MOVE_AGILITY, _MOVE_TRAVEL)
     return [
         SmoothnessFactor(chain.times, chain.dofs, duration, agility, travel),
-        *(guide.factors(duration, _BAND_GIVE / stiffness, from_rest=from_rest) if guide else ()),
+        *(guide.factors(duration, _BAND_GIVE / lessons.task, from_rest=from_rest) if guide else ()),
         # From rest, slowing the whole motion meets any limit on rates without changing its path.
-        LimitFactor(problem.robot, chain.times, _LIMIT_GIVE / stiffness, rates=not from_rest),
-        CollisionFactor(problem.checker, stencil, _clearances(problem, chain, shares), _COLLISION_GIVE / stiffness),
-        *(factor for stop in draft.stops for factor in _target_factors(chain, stop, _TARGET_GIVE / stiffness)),
+        LimitFactor(problem.robot, chain.times, _LIMIT_GIVE / lessons.task / lessons.obstacles, rates=not from_rest),
+        CollisionFactor(
+            problem.checker, stencil, _clearances(problem, chain, shares), _COLLISION_GIVE / lessons.obstacles
+        ),
+        *(factor for stop in draft.stops for factor in _target_factors(chain, stop, _TARGET_GIVE / lessons.task)),
         *problem.factors,
     ]
 
@@ -75,7 +89,7 @@ def _collision_samples(problem: Problem, chain: Chain, suspects: Sequence[float]
 
 def _clearances(problem: Problem, chain: Chain, shares: Floats) -> Floats:
     """(samples, checks). An end that is nearer than the wanted clearance is left, or approached, gradually."""
-    clearance = max(problem.clearance, _LEAST_CLEARANCE)
+    clearance = problem.clearance + _ALLOWANCE
     wanted = np.where(problem.checker.is_self, min(clearance, _SELF_CLEARANCE), clearance)
     clearances = np.empty((len(shares), len(wanted)))
     clearances[:] = wanted

@@ -25,7 +25,9 @@ class DeadEndError(Exception):
         self.failure, self.final = failure, final
 
 
-def tracks(problem: Problem, near: Floats, poses: Floats, weights: Floats, name: str, spread: float, leeway: float = 0.0) -> Floats:
+def tracks(
+    problem: Problem, near: Floats, poses: Floats, weights: Floats, name: str, spread: float, leeway: float = 0.0
+) -> Floats:
     """A few free joint paths (T, P, joints) through tool poses (P, 7), those that begin nearest to `near` first.
 
     Seeds lie about `spread` radians from `near` at first, and ever wider. `leeway` is the weighted metres by

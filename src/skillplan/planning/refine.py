@@ -12,7 +12,7 @@ from skillplan.geometry.splines import Extremes, find_extremes, fit_hermite
 from skillplan.inference.chain import Chain, Factor
 from skillplan.inference.solver import solve
 from skillplan.planning.draft import Draft
-from skillplan.planning.posterior import fixed_states, make_factors
+from skillplan.planning.posterior import NO_LESSONS, fixed_states, make_factors
 from skillplan.planning.query import Problem
 from skillplan.planning.target import TargetError
 from skillplan.planning.verdict import Failure, certify
@@ -35,11 +35,9 @@ class Outcome(NamedTuple):
 
 def refine(problem: Problem, draft: Draft, vary: Callable[[list[Factor]], list[Factor]] = list) -> Outcome:
     """`vary` may alter the factors before each solve."""
-    stiffness, suspects = 1.0, []
-    fixed = fixed_states(problem, draft.chain)
+    lessons, fixed = NO_LESSONS, fixed_states(problem, draft.chain)
     for _ in range(_ROUNDS):
-        factors = vary(make_factors(problem, draft, stiffness, suspects))
-        draft = draft._replace(chain=solve(draft.chain, factors, fixed))
+        draft = draft._replace(chain=solve(draft.chain, vary(make_factors(problem, draft, lessons)), fixed))
         outcome = judge(problem, draft)
         failure = outcome.failure
         if failure is None or problem.out_of_time:
@@ -47,11 +45,13 @@ def refine(problem: Problem, draft: Draft, vary: Callable[[list[Factor]], list[F
         if failure.kind in ("collision", "self-collision"):
             if (failure.amount or 0) > _HOPELESS_DEPTH:
                 break
-            suspects.append((failure.time or 0) / outcome.trajectory.duration + 0.002)
-        if failure.kind in ("velocity", "acceleration"):  # only a moving start gets here
-            draft = draft._replace(chain=_slowed(draft.chain, min(1.1 * _needed_slowing(draft.chain), 2), keep_start=True))
+            suspect = (failure.time or 0) / outcome.trajectory.duration + 0.002
+            lessons = lessons._replace(obstacles=lessons.obstacles * _STIFFENING, suspects=(*lessons.suspects, suspect))
+        elif failure.kind in ("velocity", "acceleration"):  # only a moving start gets here
+            factor = min(1.1 * _needed_slowing(draft.chain), 2)
+            draft = draft._replace(chain=_slowed(draft.chain, factor, keep_start=True))
         else:
-            stiffness *= _STIFFENING
+            lessons = lessons._replace(task=lessons.task * _STIFFENING)
     return outcome
 
 
@@ -84,13 +84,19 @@ def _duration(problem: Problem, draft: Draft) -> float:
     wanted = problem.duration or (draft.guide.route.duration if draft.guide else _SHORTEST)
     least = draft.chain.times[-1] * _needed_slowing(draft.chain) * _HEADROOM
     wanted *= 1 - problem.phase
-    return wanted if problem.duration and least <= wanted else max(math.floor(wanted * DEFAULT_RATE), math.ceil(least * DEFAULT_RATE), 2) / DEFAULT_RATE
+    return (
+        wanted
+        if problem.duration and least <= wanted
+        else max(math.floor(wanted * DEFAULT_RATE), math.ceil(least * DEFAULT_RATE), 2) / DEFAULT_RATE
+    )
 
 
 def _needed_slowing(chain: Chain) -> float:
     extremes: Extremes = find_extremes(chain.times, fit_hermite(chain.times, [chain.positions, chain.velocities]))
     robot = chain.robot
-    return float(max((extremes.peak(1) / robot.max_velocity).max(), np.sqrt((extremes.peak(2) / robot.max_acceleration).max())))
+    return float(
+        max((extremes.peak(1) / robot.max_velocity).max(), np.sqrt((extremes.peak(2) / robot.max_acceleration).max()))
+    )
 
 
 def _slowed(chain: Chain, factor: float, *, keep_start: bool = False) -> Chain:

@@ -2,24 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+import itertools
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from skillplan.errors import SkillplanError
-from skillplan.geometry.arrays import checked_size
+from skillplan.geometry.arrays import Floats, checked_size
 from skillplan.geometry.pose import Pose
 from skillplan.geometry.splines import evaluate
 from skillplan.inference.chain import Chain
 from skillplan.planning.draft import Draft, list_stops
+from skillplan.planning.guide import Guide
 from skillplan.planning.plan import Plan
 from skillplan.planning.query import Problem
 from skillplan.planning.search import search
-from skillplan.planning.seeds import Seed, make_guide, seeds
+from skillplan.planning.seeds import make_guide, seeds
 from skillplan.planning.target import Target
 from skillplan.scene.scene import Scene
+from skillplan.trajectory import Trajectory
+
+_LEAST_KNOTS = 6
 
 
 def replan(
@@ -43,46 +48,51 @@ def replan(
     if checked_size(at, "The time to replan at", allow_zero=True) >= duration:
         raise SkillplanError(f"The plan ends at {duration:.2f} s, so nothing is left of it at {at:g} s.")
     share = at / duration
-    q = old.trajectory.at(at) if position is None else robot.checked_joints(position, "The position")
-    rate = old.trajectory.at(at, 1) if velocity is None else robot.checked_joints(velocity, "The velocity")
+    state = _states(old.trajectory, np.array([at], np.float64)).reshape(2, -1)
+    for row, (given, name) in enumerate([(position, "The position"), (velocity, "The velocity")]):
+        if given is not None:
+            state[row] = robot.checked_joints(given, name)
     phase = plan.start_phase + share * (1 - plan.start_phase) if plan.skill else 0.0
-    ahead = [(stop.target, (stop.share - share) / (1 - share)) for stop in old.draft.stops[1:] if share < stop.share < 1]
+    ahead = [
+        stop._replace(share=(stop.share - share) / (1 - share)) for stop in old.draft.stops if share < stop.share < 1
+    ]
     if isinstance(objects, Mapping) and isinstance(plan.query.objects, Mapping):
         objects = {**plan.query.objects, **objects}
     query = replace(
         plan.query,
-        start=q,
+        start=state[0],
         scene=plan.scene if scene is None else scene,
         objects=plan.query.objects if objects is None else objects,
-        via=[replace_phase(target, phase + rest * (1 - phase)) for target, rest in ahead],
+        via=[Target(**{**vars(stop.target), "phase": phase + stop.share * (1 - phase)}) for stop in ahead],
         duration=duration / (1 - plan.start_phase) if plan.skill else plan.query.duration and duration - at,
     )
-    problem = Problem(query, rate if rate.any() else None, phase)
-    if objects is None:
-        problem.skill = plan.skill
-    return Plan.of(problem, search(problem, _seeds(problem, plan, at, [rest for _, rest in ahead])))
+    problem = Problem(query, state[1] if state[1].any() else None, phase)
+    guide = old.draft.guide
+    if guide and objects is None:
+        problem.skill, guide = plan.skill, guide.resumed(phase)
+    elif guide and plan.skill and problem.skill:
+        guide = make_guide(problem, problem.skill.routes[plan.skill.routes.index(guide.route)])
+    warm = Draft(
+        _remainder(old.draft.chain, old.trajectory, at, guide),
+        list_stops(problem, [stop.share for stop in ahead]),
+        guide,
+    )
+    warm.chain.states[0] = state.ravel()
+    return Plan.of(problem, search(problem, itertools.chain([lambda: warm], seeds(problem, guide))))
 
 
-def replace_phase(target: Target, phase: float) -> Target:
-    return Target(**{**vars(target), "phase": phase})
-
-
-def _seeds(problem: Problem, plan: Plan, at: float, via_shares: list[float]) -> Iterator[Seed]:
-    yield lambda: _remainder(problem, plan, at, via_shares)
-    yield from seeds(problem)
-
-
-def _remainder(problem: Problem, plan: Plan, at: float, via_shares: list[float]) -> Draft:
-    """What is left of the old trajectory, on the same route."""
-    old, guide = plan.solved(), None
-    trajectory, left = old.trajectory, old.trajectory.duration - at
-    if problem.skill and plan.skill and old.draft.guide:
-        guide = make_guide(problem, problem.skill.routes[plan.skill.routes.index(old.draft.guide.route)])
-        times = (guide.phases - problem.phase) / (1 - problem.phase) * left
+def _remainder(old: Chain, trajectory: Trajectory, at: float, guide: Guide | None) -> Chain:
+    """What is left of the old trajectory, on new support states."""
+    left = trajectory.duration - at
+    if guide:
+        times = (guide.phases - guide.phases[0]) * (left / (1 - guide.phases[0]))
     else:
-        times = np.linspace(0, left, max(np.count_nonzero(trajectory.times > at) + 1, 6))
-    states = np.hstack([evaluate(trajectory.times, trajectory.spline, at + times, order) for order in (0, 1)])
-    dofs = states.shape[1] // 2
-    states[0, :dofs], states[0, dofs:] = problem.start.joints, 0 if problem.velocity is None else problem.velocity
-    states[-1] = old.draft.chain.states[-1]
-    return Draft(Chain(problem.robot, times, states), list_stops(problem, via_shares), guide)
+        times = np.append(0.0, old.times[1:][(old.times[1:] + old.times[:-1]) / 2 > at] - at)
+        times = times if len(times) >= _LEAST_KNOTS else np.linspace(0, left, _LEAST_KNOTS)
+    states = _states(trajectory, at + times)
+    states[-1] = old.states[-1]
+    return Chain(old.robot, times, states)
+
+
+def _states(trajectory: Trajectory, times: Floats) -> Floats:
+    return np.concatenate([evaluate(trajectory.times, trajectory.spline, times, order) for order in (0, 1)], axis=1)

@@ -33,7 +33,11 @@ def connect(
     robot, ends = checker.robot, np.vstack([start, goals])
     margins = 0.8 * checker.distances(ends, _MARGIN / 0.8).min(axis=0).clip(min=1e-4)
     scratch = np.empty((2, max(len(margins), len(start))))
-    trees = _Trees(np.empty((2, samples + len(goals), len(start))), np.full((2, samples + len(goals)), -1), np.array([1, len(goals)]))
+    trees = _Trees(
+        np.empty((2, samples + len(goals), len(start))),
+        np.full((2, samples + len(goals)), -1),
+        np.array([1, len(goals)]),
+    )
     trees.nodes[0, 0], trees.nodes[1, : len(goals)] = start, goals
     for batch in range(samples // _BATCH):
         # Look near the ends first: ways found there are short.
@@ -49,7 +53,9 @@ def connect(
             path = np.empty((len(from_start) + len(from_goal) + _SHORTCUTS, len(start)))
             count = len(from_start) + len(from_goal) - 1
             path[:count] = np.vstack([trees.nodes[0, from_start], trees.nodes[1, from_goal[1:]]])
-            count = _shorten(checker.space, margins, rng.random((_SHORTCUTS, 2)), path, count, np.empty((2, len(start))), scratch)
+            count = _shorten(
+                checker.space, margins, rng.random((_SHORTCUTS, 2)), path, count, np.empty((2, len(start))), scratch
+            )
             return path[:count], from_goal[-1]
     return None
 
@@ -124,7 +130,9 @@ def _grow(space: Workspace, margins: Floats, targets: Floats, trees: _Trees, scr
 
 
 @kernel
-def _shorten(space: Workspace, margins: Floats, cuts: Floats, path: Floats, count: int, ends: Floats, scratch: Floats) -> int:
+def _shorten(
+    space: Workspace, margins: Floats, cuts: Floats, path: Floats, count: int, ends: Floats, scratch: Floats
+) -> int:
     """Try straight lines from corner to corner, then between random places. Returns the new count."""
     corner, farthest, cut = 0, count - 1, 0
     while count > 2 and cut < len(cuts):

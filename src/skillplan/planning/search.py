@@ -28,7 +28,9 @@ def search(problem: Problem, seeds: Iterable[Seed]) -> Result:
         return Result(failure, None, 0)
     nearest: Outcome | None = None
     dead_ends, attempts = 0, 0
-    patience = _DEAD_ENDS_PER_SECOND * max(problem.query.time_budget, 1) * (len(problem.skill.routes) if problem.skill else 1)
+    patience = (
+        _DEAD_ENDS_PER_SECOND * max(problem.query.time_budget, 1) * (len(problem.skill.routes) if problem.skill else 1)
+    )
     for attempts, seed in enumerate(seeds, 1):  # noqa: B007
         try:
             outcome = refine(problem, seed())
@@ -46,7 +48,11 @@ def search(problem: Problem, seeds: Iterable[Seed]) -> Result:
 def _impossible(problem: Problem) -> Failure | None:
     named = [("The start", problem.start), ("The goal", problem.goal), *(("A via-point", via) for via in problem.via)]
     for name, target in named:
-        if target and target.is_exact_joints and (failure := pose_failure(problem.checker, np.array(target.joints), name)):
+        if (
+            target
+            and target.is_exact_joints
+            and (failure := pose_failure(problem.checker, np.array(target.joints), name))
+        ):
             return replace(failure, time=0.0) if target is problem.start else failure
     return None
 

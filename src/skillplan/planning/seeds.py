@@ -30,13 +30,15 @@ _KNOT_SPACING = 0.45  # rad along a move
 _MOVE_KNOTS = 8, 40
 
 
-def seeds(problem: Problem) -> Iterator[Seed]:
+def seeds(problem: Problem, resumed: Guide | None = None) -> Iterator[Seed]:
     """Without end, and the same for the same seed. Each route gets its turn, the most likely first."""
     if problem.skill is None:
         for attempt in count():
             yield partial(_move, problem, attempt)
         return
-    guides = [make_guide(problem, route) for route in problem.skill.routes]
+    guides = [
+        resumed if resumed and resumed.route is route else make_guide(problem, route) for route in problem.skill.routes
+    ]
     if len(guides) > 1:
         guides.sort(key=lambda guide: -guide.route.log_likelihood(guide.observations))
     for guide in guides:
@@ -55,8 +57,7 @@ def make_guide(problem: Problem, route: Route) -> Guide:
 
 def skill_draft(problem: Problem, guide: Guide, positions: Floats) -> Draft:
     times = (guide.phases - problem.phase) * (problem.duration or guide.route.duration)
-    via = guide.observations[1 : 1 + len(problem.via)]
-    stops = list_stops(problem, [(seen.phase - problem.phase) / (1 - problem.phase) for seen in via])
+    stops = list_stops(problem, [(phase - problem.phase) / (1 - problem.phase) for phase in guide.target_phases])
     return Draft(chain_through(problem, times, positions), stops, guide)
 
 
@@ -74,7 +75,11 @@ def _observed(problem: Problem, target: Target, route: Route, phase: float | Non
 
 
 def _start(problem: Problem, attempt: int) -> Floats:
-    options = configurations(problem, problem.start, middle(problem), "The start", 1.0) if problem.start.joints is None else np.array([problem.start.joints])
+    options = (
+        configurations(problem, problem.start, middle(problem), "The start", 1.0)
+        if problem.start.joints is None
+        else np.array([problem.start.joints])
+    )
     start: Floats = options[attempt % len(options)]
     return start
 
@@ -93,12 +98,18 @@ def _around_obstacles(problem: Problem, guide: Guide, attempt: int) -> Draft:
     positions[0] = _start(problem, attempt + 1)
     done = 0
     for first, end in _stretches(problem, guide):
-        blind = follow(problem.robot, positions[[done]], anchors[done : first + 1], weights[done : first + 1], 4)[0][0, -1]
+        blind = follow(problem.robot, positions[[done]], anchors[done : first + 1], weights[done : first + 1], 4)[0][
+            0, -1
+        ]
         if end == len(anchors) and problem.goal and problem.goal.joints is not None:
             backward = slice(end - 1, first - 1, -1)
-            options = follow(problem.robot, np.array([problem.goal.joints]), anchors[backward].copy(), weights[backward].copy(), 6)[0][:, ::-1]
+            options = follow(
+                problem.robot, np.array([problem.goal.joints]), anchors[backward].copy(), weights[backward].copy(), 6
+            )[0][:, ::-1]
         else:
-            options = tracks(problem, blind, anchors[first:end], weights[first:end], "The skill", 0.3 + 0.15 * attempt, guide.leeway)
+            options = tracks(
+                problem, blind, anchors[first:end], weights[first:end], "The skill", 0.3 + 0.15 * attempt, guide.leeway
+            )
         way, chosen = _way(problem, positions[done], options[:, 0], attempt, "the constrained part of the skill")
         shares = (progress[done:first] - progress[done]) / (progress[first] - progress[done])
         positions[done:first], positions[first:end] = along(way, shares * arc_lengths(way)[-1]), options[chosen]
@@ -108,9 +119,9 @@ def _around_obstacles(problem: Problem, guide: Guide, attempt: int) -> Draft:
 
 def _stretches(problem: Problem, guide: Guide) -> list[tuple[int, int]]:
     """The first and end knot of each run that is anchored, is a via-point or ends the motion."""
-    kept = guide.anchored.copy()
-    for seen in guide.observations[1:]:
-        kept[np.abs(guide.phases - seen.phase).argmin()] = True
+    kept = guide.anchored
+    for phase in guide.target_phases:
+        kept[np.abs(guide.phases - phase).argmin()] = True
     kept[0], kept[-1] = False, True
     edges = np.flatnonzero(np.diff(kept, append=False)) + 1
     return list(zip(edges[::2].tolist(), edges[1::2].tolist()))
@@ -119,7 +130,9 @@ def _stretches(problem: Problem, guide: Guide) -> list[tuple[int, int]]:
 def _way(problem: Problem, start: Floats, goals: Floats, attempt: int, name: str) -> tuple[Floats, int]:
     found = connect(problem.checker, start, goals, problem.rng, _SAMPLES * min(attempt + 1, 3))
     if found is None:
-        raise DeadEndError(Failure("blocked", f"No way to {name} was found: obstacles seem to wall it in."), final=False)
+        raise DeadEndError(
+            Failure("blocked", f"No way to {name} was found: obstacles seem to wall it in."), final=False
+        )
     return found
 
 
@@ -127,7 +140,10 @@ def _move(problem: Problem, attempt: int) -> Draft:
     """A sampled way through the via-points to the goal; straight wherever that is free."""
     assert problem.goal
     legs = [_start(problem, attempt)[None]]
-    for target, name in [*((via, f"via-point {i}") for i, via in enumerate(problem.via, 1)), (problem.goal, "the goal")]:
+    for target, name in [
+        *((via, f"via-point {i}") for i, via in enumerate(problem.via, 1)),
+        (problem.goal, "the goal"),
+    ]:
         here = legs[-1][-1]
         goals = configurations(problem, target, here, name.capitalize(), 0.5 + 0.2 * attempt)
         legs.append(_way(problem, here, goals, attempt, name)[0][1:])
@@ -136,18 +152,28 @@ def _move(problem: Problem, attempt: int) -> Draft:
     marks = lengths[np.cumsum([len(leg) for leg in legs]) - 1] / max(lengths[-1], 1e-9)
     # The distance covered follows 3s² − 2s³, which starts and ends at rest.
     natural = [0.5 - math.sin(math.asin(1 - 2 * min(mark, 1)) / 3) for mark in marks[1:-1]]
-    shares = [min(max(share, 0.02), 0.98) if via.phase is None else via.phase for via, share in zip(problem.via, natural)]
+    shares = [
+        min(max(share, 0.02), 0.98) if via.phase is None else via.phase for via, share in zip(problem.via, natural)
+    ]
     if any(a >= b for a, b in pairwise([0, *shares, 1])) and any(via.phase is not None for via in problem.via):
         raise SkillplanError("The phases of a move's via-points must increase, and lie between those of its ends.")
-    knots = int(min(max(lengths[-1] / _KNOT_SPACING * (1 + attempt / 3), _MOVE_KNOTS[0]), _MOVE_KNOTS[1])) + 3 * len(shares)
+    knots = int(min(max(lengths[-1] / _KNOT_SPACING * (1 + attempt / 3), _MOVE_KNOTS[0]), _MOVE_KNOTS[1])) + 3 * len(
+        shares
+    )
     grid = np.arange(knots) / (knots - 1)
     eased = np.interp(grid, [0, *shares, 1], [0, *natural, 1])
     positions = along(path, eased * eased * (3 - 2 * eased) * lengths[-1])
-    return Draft(chain_through(problem, grid * (problem.duration or _brisk_duration(problem, path)), positions), list_stops(problem, shares))
+    return Draft(
+        chain_through(problem, grid * (problem.duration or _brisk_duration(problem, path)), positions),
+        list_stops(problem, shares),
+    )
 
 
 def _brisk_duration(problem: Problem, path: Floats) -> float:
     """About the least that the limits allow, with time to stop if the arm is moving."""
     robot, travel = problem.robot, np.abs(path[1:] - path[:-1]).sum(axis=0)
     braking = 0.0 if problem.velocity is None else (np.abs(problem.velocity) / robot.max_acceleration).max()
-    return float(max((1.5 * travel / robot.max_velocity).max(), np.sqrt(6 * travel / robot.max_acceleration).max(), 0.1) + 2 * braking)
+    return float(
+        max((1.5 * travel / robot.max_velocity).max(), np.sqrt(6 * travel / robot.max_acceleration).max(), 0.1)
+        + 2 * braking
+    )

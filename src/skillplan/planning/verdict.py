@@ -18,7 +18,16 @@ from skillplan.scene.scene import Scene
 from skillplan.trajectory import DEFAULT_RATE, Trajectory
 
 Kind = Literal[
-    "collision", "self-collision", "position", "velocity", "acceleration", "target", "skill", "unreachable", "blocked", "invalid"
+    "collision",
+    "self-collision",
+    "position",
+    "velocity",
+    "acceleration",
+    "target",
+    "skill",
+    "unreachable",
+    "blocked",
+    "invalid",
 ]
 
 _ROUNDING = 1e-6  # by which a limit may seem broken in a file's last decimals: rad or m, and a share of a rate
@@ -90,18 +99,27 @@ def certify(checker: Checker, trajectory: Trajectory) -> Failure | None:
 
 def clearances(trajectory: Trajectory, robot: Robot, scene: Scene | None, times: ArrayLike) -> Floats:
     """Metres from the nearest moving link to the nearest obstacle at `times` (M,), up to 1."""
-    checker = Checker(robot, scene or EMPTY_SCENE)
     configurations = _in_order_of(robot, trajectory).at(np.atleast_1d(times))
-    distances = checker.distances(configurations, np.where(checker.is_self, -np.inf, _FARTHEST))
-    least: Floats = distances[:, ~checker.is_self].min(axis=1, initial=_FARTHEST)
-    return least
+    return _clearances(Checker(robot, scene or EMPTY_SCENE), configurations, _FARTHEST)
 
 
 def least_clearance(trajectory: Trajectory, robot: Robot, scene: Scene | None) -> float:
-    """The least of `clearances`, sampled at 200 times and again about the nearest."""
-    times = np.linspace(trajectory.times[0], trajectory.times[-1], 200)
-    nearest = times[clearances(trajectory, robot, scene, times).argmin()]
-    return float(clearances(trajectory, robot, scene, nearest + np.linspace(-1, 1, 21) * (times[1] - times[0])).min())
+    """The least of `clearances`, from samples that close in on it."""
+    checker, least = Checker(robot, scene or EMPTY_SCENE), _FARTHEST
+    first, last = trajectory.times[0], trajectory.times[-1]
+    for count in (8, 400, 21):  # the first few narrow the search for the many
+        times = np.linspace(first, last, count)
+        gaps = _clearances(checker, trajectory.at(times), least + 1e-3)
+        least = min(least, float(gaps.min()))
+        if count > 8:
+            first, last = times[gaps.argmin()] + np.array([-1, 1]) * (times[1] - times[0])
+    return least
+
+
+def _clearances(checker: Checker, configurations: Floats, reach: float) -> Floats:
+    distances = checker.distances(configurations, np.where(checker.is_self, -np.inf, reach))
+    least: Floats = distances[:, ~checker.is_self].min(axis=1, initial=reach)
+    return least
 
 
 def pose_failure(checker: Checker, q: Floats, name: str) -> Failure | None:
@@ -125,7 +143,9 @@ def contact_failure(contact: Contact, time: float | None, preamble: str = "") ->
     when = "" if time is None else f" at t = {time:.2f} s"
     extent = f"by {1e3 * depth:.1f} mm" if depth else f"or comes within {max(1e3 * contact.distance, 0.1):.1f} mm"
     message = f"{preamble or 'Link '}{contact.link!r} hits {contact.other!r}{when}, {extent}."
-    return Failure("self-collision" if contact.is_self else "collision", message, contact.link, contact.other, time, depth)
+    return Failure(
+        "self-collision" if contact.is_self else "collision", message, contact.link, contact.other, time, depth
+    )
 
 
 def limit_failure(robot: Robot, trajectory: Trajectory) -> Failure | None:
@@ -171,7 +191,9 @@ def _collision_failure(checker: Checker, trajectory: Trajectory, margins: Floats
     reach[check] = margins[check] + 20 * TOUCH
     later = trajectory.at(time + np.linspace(0, 1, 48) ** 2 * (trajectory.times[-1] - time))
     contact = checker.nearest(later[0], reach) or Contact(checker.link_of(check), "an obstacle", False, 0.0)
-    return contact_failure(contact._replace(distance=float(checker.distances(later, reach)[:, check].min())), time), room
+    return contact_failure(
+        contact._replace(distance=float(checker.distances(later, reach)[:, check].min())), time
+    ), room
 
 
 def _in_order_of(robot: Robot, trajectory: Trajectory) -> Trajectory:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from skillplan.errors import SkillplanError, listing
 from skillplan.geometry.arrays import Floats, checked_array
+from skillplan.geometry.fixed import SetOnce
 from skillplan.geometry.pose import IDENTITY, Pose
 from skillplan.geometry.rotations import quaternion_of
 from skillplan.geometry.shapes import Shape
@@ -25,7 +26,7 @@ DEFAULT_VELOCITY = 1.0  # rad/s or m/s
 DEFAULT_ACCELERATION = 5.0  # rad/s² or m/s²
 
 
-class Robot:
+class Robot(SetOnce):
     """A serial arm, from the root link to a tool link.
 
     Attributes:
@@ -36,6 +37,8 @@ class Robot:
         rest: values of joints off the chain; those left out rest at zero, clamped to their limits.
         held: shapes that the tool carries, posed in the tool's frame.
     """
+
+    _set_once = ("description", "tool", "base", "rest", "held", "joint_names")
 
     def __init__(
         self,
@@ -108,9 +111,8 @@ class Robot:
         """One finite value per joint."""
         q = checked_array(values, name, (None,))
         if len(q) != len(self.joint_names):
-            raise SkillplanError(
-                f"{name} needs {len(self.joint_names)} values, not {len(q)}; the joints are: {listing(self.joint_names)}."
-            )
+            names = self.joint_names
+            raise SkillplanError(f"{name} needs {len(names)} values, not {len(q)}; the joints are: {listing(names)}.")
         return q
 
     def tool_poses(self, joint_positions: ArrayLike) -> tuple[Floats, Floats]:

@@ -10,6 +10,7 @@ import numpy as np
 from skillplan.errors import SkillplanError
 from skillplan.geometry.arrays import Floats, checked_array, checked_size
 from skillplan.geometry.box_tree import BoxTree, voxel_tree
+from skillplan.geometry.fixed import lock
 from skillplan.geometry.shapes import Placed
 
 MOST_POINTS = 20_000_000
@@ -33,6 +34,7 @@ class PointCloud(Placed):
         object.__setattr__(self, "resolution", checked_size(self.resolution, "A cloud's resolution"))
         if not 0 < len(self.points) <= MOST_POINTS:
             raise SkillplanError(f"A cloud must have 1 to {MOST_POINTS:,} points, not {len(self.points):,}.")
+        lock(self.points)
 
     @cached_property
     def box_tree(self) -> BoxTree:
@@ -55,12 +57,16 @@ class DistanceGrid(Placed):
 
     values: Floats = field(repr=False)
     resolution: float
+    flat_values: Floats = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_grid_shape(np.shape(self.values))
         object.__setattr__(self, "values", checked_array(self.values, "A grid's values", (None, None, None)))
         object.__setattr__(self, "resolution", checked_size(self.resolution, "A grid's resolution"))
+        # Kernels take this view, which stays writable: a read-only array would make each compile again.
+        object.__setattr__(self, "flat_values", self.values.ravel())
+        lock(self.values)
 
     @cached_property
     def steepness(self) -> float:
@@ -71,5 +77,5 @@ class DistanceGrid(Placed):
 def check_grid_shape(shape: tuple[int, ...]) -> None:
     if len(shape) != 3 or min(shape) < 2 or np.prod(shape, dtype=np.float64) > MOST_GRID_CELLS:
         raise SkillplanError(
-            f"A grid must have 2 or more samples along each of 3 axes and at most {MOST_GRID_CELLS:,} in all, not {shape}."
+            f"A grid needs 2 or more samples on each of 3 axes and at most {MOST_GRID_CELLS:,} in all, not {shape}."
         )

@@ -55,7 +55,7 @@ def lay_out(obstacles: Sequence[Obstacle]) -> Layout:
             vertices.append(obstacle.box_tree.vertices)
             firsts = (firsts[0] + len(nodes[-1]), firsts[1] + len(vertices[-1]), firsts[2])
         elif isinstance(obstacle, DistanceGrid):
-            values.append(obstacle.values.ravel())
+            values.append(obstacle.flat_values)
             firsts = (firsts[0], firsts[1], firsts[2] + len(values[-1]))
     return Layout(np.array(rows, dtype=OBSTACLE), _joined(nodes), _joined(vertices), _joined(values))
 

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from skillplan.errors import SkillplanError, listing
 from skillplan.geometry.arrays import Floats, checked_array, checked_size
+from skillplan.geometry.fixed import SetOnce
 from skillplan.geometry.pose import Pose
 from skillplan.geometry.shapes import Mesh
 from skillplan.scene.fields import DistanceGrid, PointCloud, check_grid_shape
@@ -18,7 +19,7 @@ from skillplan.scene.layout import Obstacle, lay_out, point_distances
 from skillplan.storage import PathLike
 
 
-class Scene:
+class Scene(SetOnce):
     """Obstacles in the world frame. A scene never changes; `moved` makes a new one.
 
     Args:
@@ -26,6 +27,8 @@ class Scene:
             An unnamed one is called after its kind and its place in the list, as in "box 2".
         allowed_contacts: (link, obstacle) pairs of names that may touch, and are not checked.
     """
+
+    _set_once = ("obstacles", "names", "allowed_contacts")
 
     def __init__(self, obstacles: Iterable[Obstacle] = (), allowed_contacts: Iterable[tuple[str, str]] = ()) -> None:
         self.obstacles = tuple(_named(obstacle, place) for place, obstacle in enumerate(obstacles, 1))
