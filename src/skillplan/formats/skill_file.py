@@ -13,9 +13,9 @@ from skillplan.formats.documents import MEGABYTE, read_bytes, reading
 from skillplan.geometry.arrays import Floats, checked_array, checked_size
 from skillplan.geometry.pose import Pose
 from skillplan.skill.example import CHANNELS, SAMPLES, Example
+from skillplan.skill.lengths import norms
 from skillplan.skill.path import Path
 from skillplan.skill.process import Process
-from skillplan.skill.quaternions import norms
 from skillplan.skill.route import Route
 from skillplan.skill.skill import Skill
 from skillplan.storage import PathLike, atomic_write
@@ -98,7 +98,8 @@ def _checked_header(archive: zipfile.ZipFile) -> Any:
     header = json.loads(archive.read(_HEADER))
     if header["version"] > VERSION:
         raise SkillplanError(
-            f"It is a skill file of version {header['version']}, newer than this skillplan reads ({VERSION}); upgrade skillplan."
+            f"It is a skill file of version {header['version']}, newer than this skillplan reads ({VERSION}); "
+            "upgrade skillplan."
         )
     return header
 

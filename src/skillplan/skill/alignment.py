@@ -6,10 +6,10 @@ import numpy as np
 
 from skillplan.geometry.arrays import Floats
 from skillplan.jit import kernel
-from skillplan.skill.example import CHANNELS, POSE, POSITION, QUATERNION, resample
+from skillplan.skill.example import CHANNELS, POSITION, QUATERNION, resample
+from skillplan.skill.lengths import distances, norms
 from skillplan.skill.objects import Displacement, agreeing, learn_relevance
 from skillplan.skill.path import LEVER, size_of
-from skillplan.skill.quaternions import norms
 from skillplan.skill.smoothing import blur, smooth
 
 GRID = 201
@@ -17,60 +17,56 @@ _PHASES = np.linspace(0, 1, GRID)
 _ROUNDS = 3
 _TIME_SHARE = 0.3  # of the parameter that is warped; the rest is arc length
 _DETOUR = 0.02  # the price of a step off the diagonal, as a fraction of the motion's size
-_WARP_WIDTH = 0.02
-_RHYTHM_WIDTH = 0.015
-_HEADING = 0.05
-_CARRY = 1.0
+_WARP_WIDTH, _RHYTHM_WIDTH = 0.02, 0.015  # of the windows that round the warps and the mean rhythm
 
 
 @dataclass(frozen=True)
 class Alignment:
     tracks: Floats  # (n, GRID, c), moved along with the objects to their reference poses
-    relevance: Floats  # (2, GRID, objects)
+    relevance: Floats  # (2, GRID, objects), and its rate
 
 
 def align(tracks: Floats, displacements: list[Displacement]) -> Alignment:
-    """Align (n, SAMPLES, c) tracks. Each displacement takes a track's objects to their reference poses."""
-    scales = column_scales(tracks)
+    """Align (n, SAMPLES, c) tracks. Each displacement, if any, takes a track's objects to their reference poses."""
+    scales = _column_scales(tracks)
     times = np.array([_even_times(track * scales) for track in tracks])
-    even = resample(tracks, times)
+    if len(tracks) > 1:
+        times = _compose(times, _warps(resample(tracks, times), scales, displacements))
+    # The phase is the demonstrations' mean time, so their rhythm and their pauses survive.
+    rhythm = _rounded(np.interp(_PHASES, times.mean(axis=0), _PHASES)[None], _RHYTHM_WIDTH)
+    return _in_reference(resample(tracks, _compose(times, rhythm)), displacements)
+
+
+def _warps(tracks: Floats, scales: Floats, displacements: list[Displacement]) -> Floats:
+    """(n, GRID) fractions of each track that correspond, and that average to the identity."""
     warps = np.tile(_PHASES, (len(tracks), 1))
-    for _ in range(_ROUNDS if len(tracks) > 1 else 0):
-        templates = _templates(_in_reference(resample(even, warps), displacements), displacements)
-        templates[..., QUATERNION] *= np.copysign(
-            1.0, np.einsum("ngi,ngi->n", templates[..., QUATERNION], even[..., QUATERNION])
-        )[:, None, None]
-        size = size_of(templates[0, :, POSITION])
-        warps = np.array([_match(template * scales, track * scales, size) for template, track in zip(templates, even)])
-        warps = _rounded(warps, _WARP_WIDTH)
-        warps = _at_uniform(warps, warps.mean(axis=0))
-    warped_times = resample(times[..., None], warps)[..., 0]
-    rhythm = _rounded(np.interp(_PHASES, warped_times.mean(axis=0), _PHASES)[None], _RHYTHM_WIDTH)
-    return _in_reference(
-        resample(tracks, resample(warped_times[..., None], rhythm.repeat(len(tracks), axis=0))[..., 0]), displacements
-    )
+    for _ in range(_ROUNDS):
+        templates = _templates(_in_reference(resample(tracks, warps), displacements), displacements)
+        agreement = np.einsum("ngi,ngi->n", templates[..., QUATERNION], tracks[..., QUATERNION])
+        templates[..., QUATERNION] *= np.copysign(1.0, agreement)[:, None, None]
+        detour = _DETOUR * size_of(templates[..., POSITION].mean(axis=0))
+        warps = _rounded(
+            np.array([_match(*pair, detour) for pair in zip(templates * scales, tracks * scales)]), _WARP_WIDTH
+        )
+        warps = _compose(warps, np.interp(_PHASES, warps.mean(axis=0), _PHASES)[None])
+    return warps
 
 
-def column_scales(tracks: Floats) -> Floats:
+def _compose(outer: Floats, inner: Floats) -> Floats:
+    """Each of (n, GRID) warps after its own inner warp, or after a (1, GRID) common one."""
+    return resample(outer[..., None], np.broadcast_to(inner, outer.shape))[..., 0]
+
+
+def _column_scales(tracks: Floats) -> Floats:
     """(c,) factors that make every column of (n, G, c) tracks comparable to metres."""
     scales = np.zeros(tracks.shape[2])
     scales[POSITION], scales[QUATERNION] = 1, 2 * LEVER
     ranges = np.ptp(tracks[..., CHANNELS], axis=(0, 1))
-    variation = np.abs(np.diff(tracks[..., CHANNELS], axis=1)).sum(axis=1).mean(axis=0)
+    travel = np.abs(np.diff(tracks[..., CHANNELS], axis=1)).sum(axis=1).mean(axis=0)
     # A channel that switches once or twice marks moments well. One that jitters counts for less.
-    scales[CHANNELS] = (
-        0.4 * size_of(tracks[0, :, POSITION]) / (np.maximum(2 * ranges, variation) + 1e-12) / max(len(ranges), 1) ** 0.5
-    )
+    worth = 0.4 * size_of(tracks[..., POSITION].mean(axis=0)) / np.sqrt(max(len(ranges), 1))
+    scales[CHANNELS] = worth / np.where(ranges > 1e-9, np.maximum(2 * ranges, travel), np.inf)
     return scales
-
-
-def warp(costs: Floats, detour: float) -> Floats:
-    """For each row of a cost matrix, the column matched to it on the cheapest monotone path, as a fraction."""
-    columns = np.zeros((2, len(costs)))
-    _cheapest_path(np.array(costs, order="C"), detour, columns)
-    fractions: Floats = columns[0] / columns[1] / (costs.shape[1] - 1)
-    fractions[0], fractions[-1] = 0, 1
-    return fractions
 
 
 def _even_times(track: Floats) -> Floats:
@@ -99,7 +95,7 @@ def _templates(alignment: Alignment, displacements: list[Displacement]) -> Float
     for part in (POSITION, QUATERNION):
         starts = deviations[:, 0, part]
         lasting = np.einsum("ngi,ni->g", deviations[..., part], starts) / ((starts**2).sum() + 1e-4 * len(starts))
-        templates[..., part] += _CARRY * blur(lasting.clip(0, 1), 0.05)[0][:, None] * starts[:, None]
+        templates[..., part] += blur(lasting.clip(0, 1), 0.05)[0][:, None] * starts[:, None]
     if displacements:
         return np.array(
             [move.inverse().carry(track, alignment.relevance[0]) for track, move in zip(templates, displacements)]
@@ -107,10 +103,13 @@ def _templates(alignment: Alignment, displacements: list[Displacement]) -> Float
     return templates
 
 
-def _match(template: Floats, track: Floats, size: float) -> Floats:
-    a, b = (np.hstack([x - track[0], _HEADING * np.gradient(x[:, POSE], 1 / GRID, axis=0)]) for x in (template, track))
-    squares = (a * a).sum(axis=1)[:, None] + (b * b).sum(axis=1) - 2 * a @ b.T
-    return warp(np.sqrt(np.abs(squares)), _DETOUR * size)
+def _match(template: Floats, track: Floats, detour: float) -> Floats:
+    """For each sample of the template, the fraction of the track that the cheapest monotone matching gives it."""
+    columns = np.zeros((2, GRID))
+    _cheapest_path(distances(template - track[0], track - track[0]), detour, columns)
+    fractions: Floats = columns[0] / columns[1] / (GRID - 1)
+    fractions[0], fractions[-1] = 0, 1
+    return fractions
 
 
 def _rounded(warps: Floats, width: float) -> Floats:
@@ -119,10 +118,6 @@ def _rounded(warps: Floats, width: float) -> Floats:
     running = np.cumsum(rates, axis=1) - (rates + rates[:, :1]) / 2
     rounded: Floats = running / running[:, -1:]
     return rounded
-
-
-def _at_uniform(warps: Floats, mean: Floats) -> Floats:
-    return np.array([np.interp(_PHASES, mean, row) for row in warps])
 
 
 @kernel

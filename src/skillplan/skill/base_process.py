@@ -16,25 +16,25 @@ from skillplan.skill.smoothing import blur
 _STATIONARY = {2: np.eye(2), 3: np.array([[1, 0, -1 / 3], [0, 1 / 3, 0], [-1 / 3, 0, 1]])}
 
 # Rates of τ, per length of the path.
-_SLOWEST, _USUAL, _FASTEST = 0.5, 2.0, 10.0
+_SLOWEST, USUAL_RATE, _FASTEST = 0.5, 2.0, 10.0
 _FORGOTTEN = 0.2  # a correlation this low is mostly noise
 _PACE_WIDTH = 0.05
 
 
-def forgetting_pace(path: Path, correlations: Floats, trust: float, order: int) -> Floats:
-    """(K,) rate of τ that best gives the (K,) `correlations` with the start, as far as they are trusted (0..1)."""
+def forgetting_pace(path: Path, correlations: Floats, order: int) -> Floats:
+    """(K,) rate of τ that best gives the (K,) `correlations` with the start."""
     lags = np.linspace(0, 8, 161)
-    falling = np.minimum.accumulate(correlations).clip(_FORGOTTEN, 1)
+    falling = np.minimum.accumulate(np.r_[1, correlations[1:]]).clip(_FORGOTTEN, 1)
     readings = np.interp(-falling, -correlation(lags, order), lags)
-    rates = np.gradient(readings, path.phases) + _USUAL * path.pace * (falling <= _FORGOTTEN)
-    rates = trust * rates + (1 - trust) * _USUAL * path.pace
+    rates = np.gradient(readings, path.phases) + USUAL_RATE * path.pace * (falling <= _FORGOTTEN)
     pace: Floats = np.clip(blur(rates, _PACE_WIDTH)[0], _SLOWEST * path.pace, _FASTEST)
     return pace
 
 
 def correlation(lags: Floats, order: int) -> Floats:
     """Of z, between readings of τ this far apart."""
-    return (_transitions(order, lags) @ _STATIONARY[order])[:, 0, 0]
+    crosses: Floats = _transitions(order, lags) @ _STATIONARY[order]
+    return crosses[:, 0, 0]
 
 
 def base_pairs(scales: Floats, pace: Floats) -> tuple[Floats, Floats]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from skillplan.errors import SkillplanError
 from skillplan.geometry.arrays import Bools, Floats, Ints
-from skillplan.skill.quaternions import norms
+from skillplan.skill.lengths import norms
 
 _EPOCH_UNITS = ((1e17, "nanoseconds", 1e-9), (1e14, "microseconds", 1e-6), (1e11, "milliseconds", 1e-3))
 _LONGEST_SECONDS = 3600.0

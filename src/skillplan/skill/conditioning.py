@@ -9,13 +9,13 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from skillplan.errors import SkillplanError
-from skillplan.geometry.arrays import Bools, Floats, checked_array, checked_size
+from skillplan.geometry.arrays import Floats, checked_array, checked_size
 from skillplan.geometry.pose import checked_quaternion
 from skillplan.geometry.rotations import Quaternion, turn_between
 from skillplan.geometry.vectors import Vector, subtract
@@ -23,7 +23,7 @@ from skillplan.skill.bending import bend
 from skillplan.skill.path import Path, hermite_weights
 from skillplan.skill.process import Process
 
-PLAUSIBLE = 3.0  # standard deviations; 97% of a three-dimensional Gaussian lies within
+_TYPICAL = 3.0  # the mean squared Mahalanobis distance of a demonstration from the mean, in three dimensions
 _MOST_GAIN = 1.5  # how much further than the observed point any other may be moved
 _GAIN_LEVER = 0.3  # metres that count as much as one radian, in that comparison
 _HARD = 1e-5  # metres or radians of noise, which keep a conditioned process at full rank
@@ -66,7 +66,7 @@ class Slot(NamedTuple):
     tolerance: float
 
 
-Value = Vector | Quaternion
+Value = Any  # a Vector or a Quaternion, as its slot says
 
 
 def split(observations: Sequence[Observation], oriented: bool) -> tuple[tuple[Slot, ...], list[Value]]:
@@ -87,7 +87,7 @@ class Conditioner:
     """All that conditioning on some slots needs and that does not depend on their values."""
 
     def __init__(
-        self, path: Path, process: Process, loose: Bools, events: list[float], slots: tuple[Slot, ...]
+        self, path: Path, process: Process, spreads: Floats, events: list[int], slots: tuple[Slot, ...]
     ) -> None:
         self._slots = slots
         self._means = [_mean(path, slot) for slot in slots]
@@ -95,7 +95,7 @@ class Conditioner:
         functionals = self._functionals(process)
         self._readout = np.concatenate(functionals).T
         self._factorise(process.covariance_with(functionals))
-        bends = self._bends(path, loose, events)
+        bends = self._bends(path, spreads, events)
         self._unbend = np.linalg.pinv(self._read(bends), rcond=1e-9) if slots else np.empty((0, 0))
         self.responses = np.concatenate([self.gains, bends], axis=2)  # (K, D, 6·slots), to `amounts`
 
@@ -106,8 +106,8 @@ class Conditioner:
         for b, whitener in enumerate(self._trusted_whiteners):
             rows = slice(3 * b, 3 * b + 3)
             cause = whitener @ residuals[rows]
-            # The further off, the less the demonstrations have to say: their share falls with the square.
-            causes[rows] = cause = cause * (PLAUSIBLE**2 / max(PLAUSIBLE**2, cause @ cause))
+            # Further off than they lie themselves, the demonstrations have less and less to say.
+            causes[rows] = cause = cause * (_TYPICAL / max(_TYPICAL, float(cause @ cause)))
             residuals -= self._observed_gains[:, rows] @ cause
         for b, slot in enumerate(self._slots):
             if slot.tolerance:
@@ -126,12 +126,10 @@ class Conditioner:
         return distances
 
     def _residuals(self, values: list[Value]) -> Floats:
-        return np.array(
-            [
-                (turn_between if slot.is_turn else subtract)(*((mean, value) if slot.is_turn else (value, mean)))  # type: ignore[operator]
-                for slot, mean, value in zip(self._slots, self._means, values)
-            ]
-        ).ravel()
+        residuals: list[float] = []
+        for slot, mean, value in zip(self._slots, self._means, values):
+            residuals += turn_between(mean, value) if slot.is_turn else subtract(value, mean)
+        return np.array(residuals)
 
     def _read(self, states: Floats) -> Floats:
         """The observed numbers (3·slots, c) of c sequences of states (K, D, c)."""
@@ -160,7 +158,7 @@ class Conditioner:
         for b, slot in enumerate(self._slots):
             rows, later = slice(3 * b, 3 * b + 3), slice(3 * b + 3, None)
             variances, axes = np.linalg.eigh(self._read(gains[:, :, rows])[rows])
-            variances = variances.clip(min=0) + max(slot.tolerance / PLAUSIBLE, _HARD) ** 2
+            variances = variances.clip(min=0) + max(slot.tolerance / 3, _HARD) ** 2
             gains[:, :, rows] = own = gains[:, :, rows] @ (axes / np.sqrt(variances))
             gains[:, :, later] -= own @ self._read(own)[later].T
             farthest = (levers @ own[:, : self._m] ** 2).max(axis=0) + 1e-300
@@ -171,19 +169,17 @@ class Conditioner:
         self.gains = gains  # (K, D, 3·slots)
         self._observed_gains = self._read(gains)
 
-    def _bends(self, path: Path, loose: Bools, events: list[float]) -> Floats:
+    def _bends(self, path: Path, spreads: Floats, events: list[int]) -> Floats:
         bends = np.zeros_like(self.gains)
         for b, slot in enumerate(self._slots):
             others = [
                 other.phase for other in self._slots if other.is_turn == slot.is_turn and other.phase != slot.phase
             ]
-            for derivative, weights in enumerate(bend(path, loose, events, slot.phase, others, path.phases)):
+            for derivative, weights in enumerate(bend(path, spreads, events, slot.phase, others)):
                 bends[:, self._entries(slot, derivative), 3 * b : 3 * b + 3] = weights[:, None, None] * np.eye(3)
         return bends
 
 
 def _mean(path: Path, slot: Slot) -> Value:
-    mean: Value = tuple(
-        (path.orientations_at if slot.is_turn else path.positions_at)(np.array([slot.phase]))[0].tolist()
-    )
-    return mean
+    at = path.orientations_at if slot.is_turn else path.positions_at
+    return tuple(at(np.array([slot.phase]))[0].tolist())

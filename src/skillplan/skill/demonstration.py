@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skillplan.errors import SkillplanError
-from skillplan.geometry.arrays import Bools, Floats
+from skillplan.geometry.arrays import Bools, Floats, Ints
 from skillplan.geometry.pose import Pose
 from skillplan.skill import cleaning
 
@@ -78,7 +78,7 @@ class Demonstration:
         except (TypeError, ValueError, OverflowError) as error:
             raise SkillplanError(f"{self._title} needs an array of numbers as its {what}.") from error
         rows = "N" if length is None else length
-        allowed = [(width,) for width in widths] or [()]
+        allowed: list[tuple[int, ...]] = [(width,) for width in widths] or [()]
         if array.ndim == 0 or array.shape[1:] not in allowed or length not in (None, len(array)):
             shapes = " or ".join(f"({rows}, {width})" for width in widths) or f"({rows},)"
             raise SkillplanError(f"{self._title} needs {what} of shape {shapes}, not {array.shape}.")
@@ -86,7 +86,7 @@ class Demonstration:
             raise SkillplanError(f"{self._title} has {len(array):,} samples; the limit is {MOST_SAMPLES:,}.")
         return array
 
-    def _keep(self, rows: Bools | slice | np.typing.NDArray[np.intp]) -> None:
+    def _keep(self, rows: Bools | slice | Ints) -> None:
         self.times, self.positions = self.times[rows], self.positions[rows]
         self.orientations = None if self.orientations is None else self.orientations[rows]
         self.channels = {key: values[rows] for key, values in self.channels.items()}
@@ -109,12 +109,9 @@ class Demonstration:
                 "infinity and zero quaternions."
             )
         self._drop(~present, "with NaN or missing values")
-        if (
-            np.median(self.times) > 1e8
-            and np.mean(self.times == 0) < 0.1
-            and np.ptp(self.times[self.times != 0]) < np.median(self.times) / 2
-        ):
-            self._drop(self.times == 0, "with an unset time stamp")
+        unset = self.times == 0
+        if 0 < unset.mean() < 0.1 and self.times[~unset].min() > max(1e9, 1000 * np.ptp(self.times[~unset])):
+            self._drop(unset, "with an unset time stamp")
 
     def _repair_clock(self) -> None:
         late = int((np.diff(self.times) < 0).sum())

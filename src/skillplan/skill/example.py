@@ -8,14 +8,14 @@ from typing import Protocol
 import numpy as np
 
 from skillplan.geometry.arrays import Floats
-from skillplan.geometry.pose import NO_TURN, Pose
+from skillplan.geometry.pose import Pose
 from skillplan.skill.demonstration import Demonstration
 from skillplan.skill.quaternions import normalised
 
 SAMPLES = 401
 FAR = 10.0  # metres: the clearance where no obstacle is known
 
-# The columns of a track.
+# The columns of a track. Without orientation the quaternion is zero, which no rotation changes.
 POSITION, QUATERNION, POSE, CLEARANCE, CHANNELS = slice(0, 3), slice(3, 7), slice(0, 7), 7, slice(8, None)
 
 
@@ -42,7 +42,8 @@ class Example:
         names = tuple(sorted(demonstration.channels))
         rows = np.zeros((len(demonstration.times), CHANNELS.start + len(names)))
         rows[:, : demonstration.positions.shape[1]] = demonstration.positions
-        rows[:, QUATERNION] = NO_TURN if demonstration.orientations is None else demonstration.orientations
+        if demonstration.orientations is not None:
+            rows[:, QUATERNION] = demonstration.orientations
         for column, name in enumerate(names, CHANNELS.start):
             rows[:, column] = demonstration.channels[name]
         track = _uniform(demonstration.times, rows)
@@ -75,7 +76,8 @@ class Example:
         return dict(zip(self.channel_names, self.track[:, CHANNELS].T))
 
     def __repr__(self) -> str:
-        return f"<Example {self.name!r}: {self.duration:.2f} s, {'an outlier' if self.route is None else f'route {self.route}'}>"
+        role = "an outlier" if self.route is None else f"route {self.route}"
+        return f"<Example {self.name!r}: {self.duration:.2f} s, {role}>"
 
 
 def resample(tracks: Floats, fractions: Floats) -> Floats:

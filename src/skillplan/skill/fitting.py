@@ -4,57 +4,55 @@ import numpy as np
 
 from skillplan.geometry.arrays import Floats
 from skillplan.skill import quaternions
-from skillplan.skill.base_process import base_pairs, correlation, forgetting_pace
-from skillplan.skill.example import POSE, POSITION, QUATERNION
-from skillplan.skill.path import POSE_SCALES, Path, integral, size_of, smoothstep
+from skillplan.skill.base_process import USUAL_RATE, base_pairs, correlation, forgetting_pace
+from skillplan.skill.example import POSITION, QUATERNION
+from skillplan.skill.path import Path, integral, size_of, smoothstep
 from skillplan.skill.process import Process
 from skillplan.skill.selection import choose_blend, sample_covariance, spread_root
 from skillplan.skill.smoothing import blur, smooth, smooth_within
 
-_MEAN_TOLERANCE = 0.004  # of the motion's size
-_DEVIATION_WIDTH = 0.035
-_SPREAD_WIDTH = 0.04
+_POSITION_TOLERANCE, _ANGLE_TOLERANCE = 0.005, 0.025  # how far smoothing may move the mean: of its size, and radians
+_WIDTH = 0.025  # in phase, of the smoothing of deviations and of their spread
 # Standard deviations of position, as fractions of the motion's size, and of orientation.
-_FLOOR_METRES, _FLOOR_RADIANS = 0.002, 0.01  # the least, however well the demonstrations agree
-_DEFAULT_METRES, _DEFAULT_RADIANS = 0.12, 0.35  # where a single demonstration leaves the spread unknown
+_LEAST = np.array([[0.002], [0.01]])  # however well the demonstrations agree
+_DEFAULT = np.array([[0.12], [0.35]])  # where a single demonstration leaves the spread unknown
 _FADING = 6.0  # the default is 85% of that with two demonstrations, half with three and 2% with six
 
 
 def fit_mean(tracks: Floats, oriented: bool) -> tuple[Path, float]:
     """The mean path of (n, G, c) aligned tracks, and how many metres of their detail it loses at most."""
-    mean = tracks[..., POSE].mean(axis=0)
-    (values, rates), miss = smooth_within(mean, POSE_SCALES, _MEAN_TOLERANCE * size_of(mean[:, POSITION]))
-    positions, velocities = values[:, POSITION].copy(), rates[:, POSITION].copy()
+    mean = tracks.mean(axis=0)
+    (positions, velocities), miss = smooth_within(mean[:, POSITION], _POSITION_TOLERANCE * size_of(mean[:, POSITION]))
     if not oriented:
         return Path(positions, None, velocities), miss
-    spins = quaternions.angular_velocities(values[:, QUATERNION], rates[:, QUATERNION])
-    return Path(positions, quaternions.normalised(values[:, QUATERNION]), np.hstack([velocities, spins])), miss
+    (values, rates), _ = smooth_within(mean[:, QUATERNION], _ANGLE_TOLERANCE / 2)
+    spins = quaternions.angular_velocities(values, rates)
+    return Path(positions, quaternions.normalised(values), np.hstack([velocities, spins])), miss
 
 
-def fit_process(path: Path, tracks: Floats, evidence: Floats, keys: list[float], order: int) -> Process:
+def fit_process(path: Path, tracks: Floats, evidence: Floats, keys: list[int], order: int) -> Process:
     """The ridge regression of each deviation on the one before, pulled toward the base process.
 
     Args:
         path: The mean of the (n, G, c) aligned `tracks`.
         evidence: (K,) how many distinct, unobstructed demonstrations speak for each phase.
-        keys: Readings of the path's clock at which something is handled.
+        keys: Support states at which something is handled.
     """
     states = _deviations(path, tracks, order)
     m = path.velocities.shape[1]
-    ignorance = np.exp(-((evidence - 1) ** 2) / _FADING)
-    default = _default_looseness(path, keys) * ignorance
-    floors = [
-        (_FLOOR_METRES * path.size) ** 2 + (_DEFAULT_METRES * path.size * default) ** 2,
-        _FLOOR_RADIANS**2 + (_DEFAULT_RADIANS * default) ** 2,
-    ]
-    pace = forgetting_pace(path, _start_correlations(states[:, :3], floors[0]), 1 - float(ignorance.mean()), order)
+    default = _default_looseness(path, keys) * np.exp(-((evidence - 1) ** 2) / _FADING)
+    units = np.array([[path.size], [1.0]])
+    least, unknown = units * _LEAST, units * _DEFAULT * default
+    floors = least**2 + unknown**2
+    assumed = unknown[0] * unknown[0, 0] * correlation(USUAL_RATE * path.clock, order)
+    pace = forgetting_pace(path, _start_correlations(states[:, :3], floors[0], assumed), order)
     scales, shares = np.zeros((order, len(states), m, m)), np.zeros(m)
     for part, floor in zip((slice(0, 3), slice(3, 6))[: m // 3], floors):
         deviations = states[:, part]
         share, isotropy = choose_blend(deviations, floor, correlation(integral(pace), order))
         shares[part] = share
         roots = spread_root(share * sample_covariance(deviations, deviations), isotropy, floor)
-        scales[:, :, part, part] = blur(roots, _SPREAD_WIDTH, order)
+        scales[:, :, part, part] = blur(roots, _WIDTH, order)
     covariances, crosses = base_pairs(scales, pace)
     states *= np.sqrt(1 - np.tile(shares, order))[:, None]
     return Process.from_pairs(
@@ -62,13 +60,15 @@ def fit_process(path: Path, tracks: Floats, evidence: Floats, keys: list[float],
     )
 
 
-def _start_correlations(deviations: Floats, floor: Floats) -> Floats:
-    """(K,) correlations of (K, 3, n) deviations with those at the start, pooled over the axes."""
-    variances = np.einsum("kii->k", sample_covariance(deviations, deviations)) + floor
-    correlations: Floats = np.einsum("kii->k", sample_covariance(deviations, deviations[:1])) + np.sqrt(
-        floor * floor[0]
-    )
-    return correlations / np.sqrt(variances * variances[0])
+def _start_correlations(deviations: Floats, floor: Floats, assumed: Floats) -> Floats:
+    """(K,) correlations of (K, 3, n) deviations with those at the start, pooled over the axes.
+
+    `floor` and `assumed` are the variance and the covariance with the start that are added to each axis.
+    """
+    variances = np.einsum("kii->k", sample_covariance(deviations, deviations)) / 3 + floor
+    crosses = np.einsum("kii->k", sample_covariance(deviations, deviations[:1])) / 3 + assumed
+    correlations: Floats = crosses / np.sqrt(variances * variances[0])
+    return correlations
 
 
 def _deviations(path: Path, tracks: Floats, order: int) -> Floats:
@@ -78,13 +78,14 @@ def _deviations(path: Path, tracks: Floats, order: int) -> Floats:
     if path.orientations is not None:
         turns = quaternions.log(quaternions.product(tracks[..., QUATERNION], quaternions.inverse(mean[:, QUATERNION])))
         deviations = np.concatenate([deviations, turns], axis=-1)
-    return np.concatenate(smooth(deviations.transpose(1, 2, 0), _DEVIATION_WIDTH, order), axis=1)
+    return np.concatenate(smooth(deviations.transpose(1, 2, 0), _WIDTH, order), axis=1)
 
 
-def _default_looseness(path: Path, keys: list[float]) -> Floats:
-    """(K,) from 1 early on to 0 in the ending and around the `keys`, which are readings of the path's clock."""
+def _default_looseness(path: Path, keys: list[int]) -> Floats:
+    """(K,) from 1 early on to 0 in the ending, and 0 around the `keys`. A late key begins the ending."""
     progress = (integral(path.speeds) + path.phases) / 2
-    looseness = 1 - smoothstep(progress, 0.4, 0.8)[0]
-    for key in keys:
-        looseness *= smoothstep(np.abs(path.clock - key), 0.07, 0.3)[0]
+    last = progress[keys].max(initial=0.0)
+    looseness = 1 - smoothstep(progress, *((last - 0.1, last) if last > 0.7 else (0.4, 0.8)))[0]
+    for key in progress[keys]:
+        looseness = np.minimum(looseness, smoothstep(np.abs(progress - key), 0.07, 0.25)[0])
     return looseness

@@ -8,17 +8,18 @@ from itertools import combinations
 import numpy as np
 
 from skillplan.geometry.arrays import Floats, Ints
-from skillplan.skill.example import POSE, POSITION
-from skillplan.skill.path import POSE_SCALES, size_of
-from skillplan.skill.quaternions import norms
+from skillplan.skill.example import POSE, POSITION, QUATERNION
+from skillplan.skill.lengths import distances, norms
+from skillplan.skill.path import size_of
 
 MOST_GROUPS = 8
 _STRIDE = 8  # of the phases that are compared
 
 # As fractions of the motion's size:
+_TURN = 0.2  # what a unit quaternion counts for, so that a right angle is 0.15
 _SAME = 0.004  # demonstrations that stay this close are copies
 _LEAST_GAP = 0.08  # a narrower gap is never a split
-_PLAIN_GAP = 0.25  # a gap this much wider than the scatter is one, however few the demonstrations
+_PLAIN_GAP = 0.15  # a gap this much wider than the scatter is one, however few the demonstrations
 
 
 def group(tracks: Floats) -> list[Ints]:
@@ -43,7 +44,8 @@ def group(tracks: Floats) -> list[Ints]:
 def originality(tracks: Floats) -> Floats:
     """(n,) how much new evidence each aligned track is: copies share one unit among them."""
     poses = _poses(tracks)
-    copies = _distances(poses.reshape(len(poses), -1)) < _SAME * np.sqrt(poses.shape[1])
+    rows = (poses - poses[0]).reshape(len(poses), -1)
+    copies = distances(rows, rows) < _SAME * np.sqrt(poses.shape[1])
     shares: Floats = 1 / copies.sum(axis=1)
     return shares
 
@@ -51,44 +53,42 @@ def originality(tracks: Floats) -> Floats:
 def _poses(tracks: Floats) -> Floats:
     """(n, phases, 7) in units of the motion's size."""
     size = float(np.median([size_of(track[:, POSITION]) for track in tracks]))
-    return tracks[:, ::_STRIDE, POSE] * POSE_SCALES / size
-
-
-def _distances(points: Floats) -> Floats:
-    squares = np.einsum("ij,ij->i", points, points)
-    distances: Floats = np.sqrt(np.abs(squares[:, None] + squares - 2 * points @ points.T))
-    return distances
+    poses: Floats = tracks[:, ::_STRIDE, POSE] * np.repeat([1 / size, _TURN], [3, 4])
+    return poses
 
 
 def _dissimilarities(shapes: Floats) -> Floats:
     """For each pair, its largest distance at any phase, against the usual distance between neighbours there."""
     worst = np.zeros((len(shapes), len(shapes)))
     for points in shapes.transpose(1, 0, 2):
-        distances = _distances(points)
-        nearest = np.sort(np.partition(distances, 1, axis=1)[:, 1])
-        worst = np.maximum(worst, distances / (nearest[len(nearest) // 2] + _LEAST_GAP / 2))
+        apart = distances(points, points)
+        nearest = np.sort(np.partition(apart, 1, axis=1)[:, 1])
+        worst = np.maximum(worst, apart / (nearest[len(nearest) // 2] + _LEAST_GAP / 2))
     return worst[np.triu_indices(len(shapes), 1)]
 
 
 def _all_apart(shapes: Floats, starts: Floats, groups: list[Ints]) -> bool:
-    """Whether every two groups have, at some phase, a gap between them that is wide against the scatter within groups."""
+    """Whether every two groups have, at some phase, a gap between them that is wide against their scatter."""
     centres = [shapes[members].mean(axis=0) for members in groups]
-    scatter = np.concatenate([shapes[members] - centre for members, centre in zip(groups, centres)])
-    freedom = max(len(shapes) - len(groups), 1)
+    freedoms = np.array([len(members) - 1 for members in groups])
     for a, b in combinations(range(len(groups)), 2):
         axes = centres[b] - centres[a]
-        axes /= norms(axes)[:, None] + 1e-12
-        along = np.einsum("ngi,gi->ng", shapes, axes)
-        start_gap = np.linalg.norm(starts[groups[a]].mean(axis=0) - starts[groups[b]].mean(axis=0))
-        gaps = along[groups[b]].min(axis=0) - along[groups[a]].max(axis=0) - start_gap * _start_allowance(len(axes))
-        deviations = np.sqrt((np.einsum("ngi,gi->ng", scatter, axes) ** 2).sum(axis=0) / freedom)
+        along = np.einsum("ngi,gi->ng", shapes, axes / (norms(axes)[:, None] + 1e-12))
+        allowance = _allowance(starts[groups[a]].mean(axis=0) - starts[groups[b]].mean(axis=0), len(axes))
+        gaps = along[groups[b]].min(axis=0) - along[groups[a]].max(axis=0) - allowance
+        squares = np.array([len(members) * along[members].var(axis=0) for members in groups])
+        freedom = max(freedoms.sum(), 1)
+        scatter = np.sqrt(
+            np.maximum(squares.sum(axis=0) / freedom, (squares[a] + squares[b]) / max(freedoms[a] + freedoms[b], 1))
+        )
         # Few demonstrations underestimate their own scatter, so they must show more.
-        needed = np.minimum((3 + 12 / freedom) * deviations + _PLAIN_GAP / freedom**2, 3 * deviations + _PLAIN_GAP)
+        needed = 3 * scatter + np.minimum(8 / freedom * scatter + _PLAIN_GAP / freedom**2, _PLAIN_GAP)
         if not (gaps > np.maximum(needed, _LEAST_GAP)).any():
             return False
     return True
 
 
-def _start_allowance(count: int) -> Floats:
-    """How much of the distance between two starts may show at each phase without being a difference of route."""
-    return 0.5 * np.linspace(2, 0, count).clip(max=1)
+def _allowance(offset: Floats, count: int) -> Floats:
+    """(count,) how wide a gap the (7,) offset between two starts explains. A turn may last; a shift must fade."""
+    allowance: Floats = np.linspace(1, 0, count).clip(max=0.5) * norms(offset[POSITION]) + norms(offset[QUATERNION])
+    return allowance

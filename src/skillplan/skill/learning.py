@@ -84,7 +84,8 @@ def learn_examples(examples: list[Example], order: int) -> Skill:
             notes.append(f"route {index} was taught by {listing(example.name for example in chosen)}")
         if lost > _NOTEWORTHY_LOSS * route.path.size:
             notes.append(
-                f"the motion has more detail than one skill can hold, and loses up to {1e3 * lost:.0f} mm of it; teach it in parts"
+                f"the motion has more detail than one skill can hold, "
+                f"and loses up to {1e3 * lost:.0f} mm of it; teach it in parts"
             )
     notes += [f"{example.name} is an outlier and was left out" for example in kept if example.route is None]
     return Skill(tuple(routes), tuple(kept), dict(objects), tuple(notes))
@@ -104,7 +105,8 @@ def _check_alike(examples: list[Example]) -> None:
         ):
             if set(ours) != set(theirs):
                 raise SkillplanError(
-                    f"Demonstrations need the same {what}, but {first.name!r} has {listing(ours)} and {other.name!r} has {listing(theirs)}."
+                    f"Demonstrations need the same {what}, but {first.name!r} has {listing(ours)} "
+                    f"and {other.name!r} has {listing(theirs)}."
                 )
 
 
@@ -126,7 +128,7 @@ def _fit_route(
         for name, column in zip(examples[0].channel_names, np.median(tracks[..., CHANNELS], axis=0).T)
     }
     relevance = np.array([at_support(rows) for rows in alignment.relevance])
-    keys = channel_events(channels, path.clock) + visits(path, relevance[0], objects)
+    keys = channel_events(channels) + visits(path, relevance[0], objects)
     process = fit_process(path, tracks, at_support(originality(tracks) @ weights), keys, order)
     return Route(
         1.0, float(np.mean([example.duration for example in examples])), path, process, channels, relevance

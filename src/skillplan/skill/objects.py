@@ -15,10 +15,14 @@ from skillplan.geometry.arrays import Floats
 from skillplan.geometry.pose import Pose
 from skillplan.skill import quaternions
 from skillplan.skill.example import POSITION, QUATERNION
+from skillplan.skill.lengths import norms
 from skillplan.skill.path import LEVER, Path, size_of
 from skillplan.skill.process import leibniz
 from skillplan.skill.route import Route
 from skillplan.skill.smoothing import blur
+
+_PULL = 0.003  # of the weights toward the nearest object
+_BRIDGE = 0.01  # of the path's length: how far sure weights are smoothed
 
 
 @dataclass(frozen=True)
@@ -65,25 +69,24 @@ class Displacement:
             orientations = quaternions.product(turns, route.orientations)
             velocities = np.hstack([velocities, spins + np.einsum("kij,kj->ki", rotations, route.velocities[:, 3:])])
         path = Path(relevance @ self.destinations + arms, orientations, velocities)
-        return replace(
-            route, path=path, process=route.process.mapped(*_state_maps(route, rotations, spinning @ rotations))
-        )
+        return replace(route, path=path, process=route.process.mapped(*_state_maps(route, rotations, spinning)))
 
 
-def _state_maps(route: Route, rotations: Floats, rates: Floats) -> tuple[Floats, Floats]:
+def _state_maps(route: Route, rotations: Floats, spinning: Floats) -> tuple[Floats, Floats]:
     """What a turning frame does to the process's states, and the inverse of that."""
     count, m = route.velocities.shape
     order = route.order
     factors = np.zeros((order, count, m, m))
-    derivatives = [rotations, rates] + ([np.gradient(rates, route.phases, axis=0)] if order == 3 else [])
+    derivatives = [rotations, spinning @ rotations]
+    if order == 3:
+        derivatives.append((np.gradient(spinning, route.phases, axis=0) + spinning @ spinning) @ rotations)
     for first in range(0, m, 3):
         factors[:, :, first : first + 3, first : first + 3] = derivatives
-    maps = leibniz(factors)
-    return maps, leibniz(factors.mT) if order == 2 else np.linalg.inv(maps)
+    return leibniz(factors), leibniz(factors.mT)  # a rotation's inverse is its transpose
 
 
 def learn_relevance(tracks: Floats, displacements: list[Displacement]) -> Floats:
-    """(2, G, k) relevance of each object and its rate, from (n, G, c) aligned tracks and how each one's objects must move to agree.
+    """(2, G, k) relevance of each object and its rate, from (n, G, c) aligned tracks as they were taught.
 
     The weights are those under which the demonstrations agree best. Where the demonstrations cannot tell,
     because there are few or the objects never moved, the object that the tool comes to wins.
@@ -92,23 +95,33 @@ def learn_relevance(tracks: Floats, displacements: list[Displacement]) -> Floats
     seen = np.array([[move.carry(track, only) for only in np.eye(count)] for track, move in zip(tracks, displacements)])
     poses = np.concatenate([seen[..., POSITION], 2 * LEVER * agreeing(seen[..., QUATERNION])], axis=-1)
     errors = (poses - poses.mean(axis=0)).transpose(2, 1, 0, 3).reshape(tracks.shape[1], count, -1)
-    distances = ((seen[..., POSITION] - displacements[0].destinations[:, None]) ** 2).sum(axis=-1).mean(axis=0).T
-    size = size_of(tracks[0, :, POSITION])
-    remoteness = (distances - distances.min(axis=0)) ** 2 / size**2 + (0.003 * size) ** 2
-    scatter = errors @ errors.mT + 0.003 * remoteness[:, :, None] * np.eye(count)
-    weights = np.linalg.solve(scatter, np.ones(count)).clip(min=0)
-    weights /= weights.sum(axis=1, keepdims=True)
-    # A weight near 1 is 1 and noise; what is left of the other object would shift a grasp.
-    weights = (weights - 0.1 / count).clip(min=0)
-    return blur(weights / weights.sum(axis=1, keepdims=True), 0.025, order=2)
+    distances = norms(seen[..., POSITION] - displacements[0].destinations[:, None]).mean(axis=0).T
+    remoteness = (distances - distances.min(axis=0)) ** 2 + (0.01 * size_of(tracks[0, :, POSITION])) ** 2
+    scatter = errors @ errors.mT + _PULL * remoteness[:, :, None] * np.eye(count)
+    precisions = np.linalg.solve(scatter, np.ones(count)).clip(min=0)
+    steps = norms(np.diff(tracks[..., POSITION], axis=1)).mean(axis=0)
+    weights = _bridged(precisions, steps / (steps.sum() + 1e-12))
+    # A weight near 1 is 1 and noise; what is left of another object would shift a grasp.
+    weights = (weights - 0.15 / count).clip(min=0)
+    return blur(weights / weights.sum(axis=1, keepdims=True), 0.02, order=2)
 
 
-def visits(path: Path, relevance: Floats, objects: Mapping[str, Pose]) -> list[float]:
-    """Readings of the path's clock at which the tool is nearest to each of several objects that matters then."""
+def _bridged(precisions: Floats, steps: Floats) -> Floats:
+    """(G, k) weights that follow the precisions where these are high, and change evenly along the path in between."""
+    totals, leaders = precisions.sum(axis=1), precisions.argmax(axis=1)
+    best = np.array([totals[leaders == k].max(initial=0.0) for k in range(precisions.shape[1])])
+    sureness = (totals / np.maximum(best[leaders], 0.01 * totals.max())) ** 2 / len(totals)
+    differences = np.diff(np.eye(len(totals)), axis=0)
+    stiffness = _BRIDGE**2 * differences.T @ (differences / (steps[:, None] + 1e-4))
+    return np.linalg.solve(np.diag(sureness) + stiffness, (sureness / totals)[:, None] * precisions)
+
+
+def visits(path: Path, relevance: Floats, objects: Mapping[str, Pose]) -> list[int]:
+    """Support states at which the tool is nearest to each of several objects that matters then."""
     if len(objects) < 2:
         return []
-    nearest = [np.argmin(quaternions.norms(path.positions - pose.position)) for pose in objects.values()]
-    return [float(path.clock[i]) for k, i in enumerate(nearest) if relevance[i, k] > 0.9]
+    nearest = [np.argmin(norms(path.positions - pose.position)) for pose in objects.values()]
+    return [int(i) for k, i in enumerate(nearest) if relevance[i, k] > 0.9]
 
 
 def agreeing(tracks: Floats) -> Floats:

@@ -9,10 +9,9 @@ import numpy as np
 
 from skillplan.geometry.arrays import Floats, Ints
 from skillplan.skill import quaternions
-from skillplan.skill.quaternions import norms
+from skillplan.skill.lengths import norms
 
 LEVER = 0.1  # metres that count as much as one radian
-POSE_SCALES = np.array([1, 2 * LEVER]).repeat([3, 4])  # that make a position and a quaternion comparable
 SMALLEST_SIZE = 0.05  # metres; a skill that only turns still has a scale
 
 # The cubic Hermite basis: rows are powers of the fraction, columns weigh value, rate, next value, next rate.
@@ -81,8 +80,9 @@ class Path:
 
 
 def size_of(positions: Floats) -> float:
-    """Metres across the box around a path (K, 3): the scale against which its spread is loose or tight."""
-    return max(float(np.linalg.norm(np.ptp(positions, axis=0))), SMALLEST_SIZE)
+    """Metres across a path (K, 3): the scale against which its spread is loose or tight."""
+    farthest = positions[np.argmax(norms(positions - positions[0]))]
+    return max(float(norms(positions - farthest).max()), SMALLEST_SIZE)
 
 
 def integral(rates: Floats) -> Floats:

@@ -99,7 +99,8 @@ class Process:
 def each_axis(matrices: Floats, m: int) -> Floats:
     """(K, r, r) matrices over derivatives, applied alike to each of m axes: (K, r·m, r·m)."""
     count, order, _ = matrices.shape
-    return (matrices[:, :, None, :, None] * np.eye(m)[:, None, :]).reshape(count, order * m, order * m)
+    blocks: Floats = matrices[:, :, None, :, None] * np.eye(m)[:, None, :]
+    return blocks.reshape(count, order * m, order * m)
 
 
 def leibniz(factors: Floats) -> Floats:

@@ -7,6 +7,7 @@ continuous track tells a turn of 200° from one of −160°.
 import numpy as np
 
 from skillplan.geometry.arrays import Floats
+from skillplan.skill.lengths import norms
 
 _CONJUGATE = np.array([-1.0, -1.0, -1.0, 1.0])
 _LEVI_CIVITA = np.cross(np.eye(3)[:, None], np.eye(3))
@@ -25,7 +26,8 @@ def product(a: Floats, b: Floats) -> Floats:
 
 
 def inverse(q: Floats) -> Floats:
-    return q * _CONJUGATE
+    conjugate: Floats = q * _CONJUGATE
+    return conjugate
 
 
 def normalised(q: Floats) -> Floats:
@@ -83,12 +85,6 @@ def spin(turns: Floats, rates: Floats) -> Floats:
         rates + once * (1 - np.cos(angles)) / angles**2 + np.cross(turns, once) * (angles - np.sin(angles)) / angles**3
     )
     return velocities
-
-
-def norms(vectors: Floats) -> Floats:
-    """Lengths along the last axis."""
-    lengths: Floats = np.sqrt(np.einsum("...i,...i->...", vectors, vectors))
-    return lengths
 
 
 def _outer(a: Floats, b: Floats) -> Floats:

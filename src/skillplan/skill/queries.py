@@ -43,14 +43,19 @@ def observations(
     ]
     if routes[0].orientations is None and any(seen.position is None for seen in [*ends, *(seen for _, seen in points)]):
         raise SkillplanError("This skill has no orientations, so it can be conditioned only on positions.")
-    return [
-        ends
-        + [
-            replace(seen, phase=route.nearest_phase(seen.position, seen.orientation)) if phase is None else seen
-            for phase, seen in points
-        ]
-        for route in routes
-    ]
+    return [_with_phases(route, ends, points) for route in routes]
+
+
+def _with_phases(route: Route, ends: list[Observation], points: list[tuple[Any, Observation]]) -> list[Observation]:
+    placed = ends + [seen for phase, seen in points if phase is not None]
+    positioned = [seen.phase for seen in placed if seen.position is not None]
+    if len(set(positioned)) < len(positioned):
+        raise SkillplanError("Two positions are asked for at the same phase; the start has phase 0 and the goal 1.")
+    for seen in (seen for phase, seen in points if phase is None):
+        nearest = route.nearest_phase(seen.position, seen.orientation)
+        free = set(route.phases[1:-1].tolist()) - {other.phase for other in placed}
+        placed.append(replace(seen, phase=min(free, key=lambda phase: abs(phase - nearest - 1e-9))))
+    return placed
 
 
 def _phased(via: Iterable[Any]) -> list[tuple[Any, Place]]:

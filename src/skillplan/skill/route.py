@@ -11,13 +11,16 @@ from numpy.typing import ArrayLike
 
 from skillplan.geometry.arrays import Bools, Floats
 from skillplan.skill.bending import LOOSE_FRACTION, channel_events
-from skillplan.skill.conditioning import PLAUSIBLE, Conditioner, Slot, Value, split
+from skillplan.skill.conditioning import Conditioner, Slot, Value, split
 from skillplan.skill.conditioning import Observation as Observation
+from skillplan.skill.lengths import norms
 from skillplan.skill.path import Path
 from skillplan.skill.process import Process
-from skillplan.skill.quaternions import norms, shortest_turns, skew
+from skillplan.skill.quaternions import shortest_turns, skew
 
 _MOST_CACHED = 16
+_FREEDOM = 9  # of the Student distribution by which routes are ranked
+_PINNED = 1e-4  # metres of spread, which only an earlier observation leaves
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -100,7 +103,7 @@ class Route:
     def log_likelihood(self, observations: Sequence[Observation]) -> float:
         """For ranking routes: the log of weight times density, with Student's heavy tails, up to a constant."""
         conditioner, _, values = self._prepared(observations)
-        tails = (PLAUSIBLE**2 + 3) / 2 * np.log1p((conditioner.surprises(values) / PLAUSIBLE) ** 2)
+        tails = (_FREEDOM + 3) / 2 * np.log1p(conditioner.surprises(values) ** 2 / _FREEDOM)
         return float(np.log(self.weight) - conditioner.log_volume - tails.sum())
 
     def nearest_phase(self, position: ArrayLike | None, orientation: ArrayLike | None = None) -> float:
@@ -130,8 +133,8 @@ class Route:
         slots, values = split(observations, oriented=self.orientations is not None)
         prepared = self._conditioners.get(slots)
         if prepared is None:
-            events = channel_events(self.channels, self.path.clock)
-            conditioner = Conditioner(self.path, self.process, self.loose, events, slots)
+            events = channel_events(self.channels) + np.flatnonzero(self.spreads < _PINNED).tolist()
+            conditioner = Conditioner(self.path, self.process, self.spreads, events, slots)
             prepared = conditioner, np.concatenate(self._outputs @ conditioner.responses)
             if len(self._conditioners) >= _MOST_CACHED:
                 self._conditioners.clear()

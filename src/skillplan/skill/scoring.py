@@ -8,7 +8,8 @@ from skillplan.geometry.arrays import Floats, checked_array
 from skillplan.jit import kernel
 from skillplan.skill.demonstration import Demonstration
 from skillplan.skill.example import POSITION, QUATERNION, Example
-from skillplan.skill.quaternions import norms, shortest_turns
+from skillplan.skill.lengths import norms
+from skillplan.skill.quaternions import shortest_turns
 from skillplan.skill.route import Route
 
 

@@ -12,18 +12,19 @@ from skillplan.skill.smoothing import blur
 _FEWEST, _MOST_FOLDS = 4, 10
 _STRIDE = 10  # of the phases at which predictions are judged
 
-_ISOTROPIES = np.array([1.0, 0.5, 0.15, 0.03, 0.004])
+_ISOTROPIES = np.array([1.0, 0.5, 0.15, 0.03, 0.004, 0.0005])
 _BASE_SHARES = np.array([0.9, 0.75, 0.5, 0.2, 0.05])
 # Without evidence, the first candidates win: the odds against one are this power of its value.
 _CAUTION = 2.0
-_ROUND_ODDS = 0.1
+_ROUNDER = 30.0
 _ISOTROPY_WIDTH = 0.15
 
 
 def sample_covariance(a: Floats, b: Floats) -> Floats:
     """Of centred (..., c, n) samples, widened for a further sample's distance from their estimated mean."""
     n = a.shape[-1]
-    return (n + 1) / n / max(n - 1, 1) * a @ b.mT
+    covariance: Floats = (n + 1) / n / max(n - 1, 1) * (a @ b.mT)
+    return covariance
 
 
 def spread_root(covariances: Floats, isotropy: Floats, floor: Floats) -> Floats:
@@ -45,17 +46,14 @@ def choose_blend(deviations: Floats, floor: Floats, correlations: Floats) -> tup
         return float(_BASE_SHARES[0]), np.ones(len(deviations))
     held_out, others = _folds(deviations)
     isotropy = _fitting_isotropy(held_out, others, floor)
-    # A flat spread may fit each phase and still mislead about how an offset carries on, so round competes again.
+    # A flat spread may fit each phase and still mislead about how an offset carries on, so a rounder one competes.
+    shapes = np.array([isotropy, np.minimum(_ROUNDER * isotropy, 1)])
     misses = np.array(
-        [
-            _start_misses(held_out, others, choice[::_STRIDE], floor[::_STRIDE], correlations[::_STRIDE])
-            for choice in (isotropy, np.ones_like(isotropy))
-        ]
+        [_start_misses(held_out, others, *(x[::_STRIDE] for x in (shape, floor, correlations))) for shape in shapes]
     )
-    weights = _posterior(
-        (_CAUTION * np.log(_BASE_SHARES) - 3 * misses + np.log(_ROUND_ODDS) * np.arange(2)[:, None]).ravel()
-    ).reshape(misses.shape)
-    return float(np.exp(weights.sum(axis=0) @ np.log(_BASE_SHARES))), isotropy ** weights[0].sum()
+    scores = _CAUTION * np.log(_BASE_SHARES) - 3 * misses  # the likelihood of three axes at two independent phases
+    weights = _posterior(scores.ravel()).reshape(scores.shape)
+    return float(np.exp(weights.sum(axis=0) @ np.log(_BASE_SHARES))), np.exp(weights.sum(axis=1) @ np.log(shapes))
 
 
 def _fitting_isotropy(held_out: Floats, others: Floats, floor: Floats) -> Floats:
@@ -96,7 +94,7 @@ def _folds(deviations: Floats) -> tuple[Floats, Floats]:
 
 def _rounder(variances: Floats, isotropy: Floats, floor: Floats) -> Floats:
     pulled: Floats = variances + isotropy[..., None] * (variances.mean(axis=-1, keepdims=True) - variances)
-    return pulled.clip(min=0) + floor[..., None]
+    return np.maximum(pulled, 0.0) + floor[..., None]
 
 
 def _posterior(scores: Floats) -> Floats:

@@ -187,11 +187,11 @@ class Skill:
 
     def __repr__(self) -> str:
         route, count = self.routes[0], len(self.demonstrations)
+        first, middle, last = 1e3 * route.spreads[[0, len(route.spreads) // 2, -1]]
         lines = [
             f"Skill from {count} demonstration{'s' * (count != 1)}: {'poses' if self.oriented else 'positions'}, "
             f"{self.duration:.1f} s, {route.path.size:.2f} m across",
-            f"spread: {1e3 * route.spreads[0]:.0f} mm at the start, {1e3 * route.spreads[len(route.spreads) // 2]:.0f} mm half-way, "
-            f"{1e3 * route.spreads[-1]:.0f} mm at the end",
+            f"spread: {first:.0f} mm at the start, {middle:.0f} mm half-way, {last:.0f} mm at the end",
         ]
         if len(self.routes) > 1:
             lines.append(f"routes: {listing(f'{route.weight:.0%}' for route in self.routes)}")
@@ -205,7 +205,8 @@ class Skill:
     def _checked(self, phases: ArrayLike | None) -> Floats:
         if phases is None:
             return self.routes[0].phases
-        array = checked_array(np.atleast_1d(phases), "Phases", (None,))
+        single = np.isscalar(phases) or getattr(phases, "ndim", 1) == 0
+        array = checked_array(phases, "Phases", () if single else (None,)).ravel()
         if (np.abs(array - 0.5) > 0.5 + 1e-9).any():
             raise SkillplanError("Phases must lie between 0 and 1; divide seconds by the skill's duration.")
         return array.clip(0, 1)

@@ -9,8 +9,10 @@ from functools import cache
 import numpy as np
 
 from skillplan.geometry.arrays import Floats
+from skillplan.skill.lengths import norms
 
 SUPPORT_STATES = 101
+_WIDTHS = (0.025, 0.02, 0.016, 0.012, 0.009, 0.006, 0.003)
 _MODES = 80  # fewer than the support states, which can then carry all of the curve
 
 
@@ -26,7 +28,8 @@ def _cosines(count: int, derivative: int = 0) -> Floats:
 @cache
 def _analysis(count: int) -> Floats:
     weighted = _cosines(count).T * np.r_[0.5, np.ones(count - 2), 0.5]
-    return weighted / np.einsum("ki,ik->k", weighted, _cosines(count))[:, None]
+    analysis: Floats = weighted / np.einsum("ki,ik->k", weighted, _cosines(count))[:, None]
+    return analysis
 
 
 def at_support(samples: Floats) -> Floats:
@@ -44,21 +47,21 @@ def smooth(samples: Floats, width: float, order: int = 1, count: int = SUPPORT_S
     return np.array([_cosines(count, k) @ coefficients for k in range(order)]).reshape(order, count, *samples.shape[1:])
 
 
-def smooth_within(samples: Floats, scales: Floats, tolerance: float) -> tuple[Floats, float]:
+def smooth_within(samples: Floats, tolerance: float) -> tuple[Floats, float]:
     """The smoothest spline that stays near (G, c) samples: (2, K, c) values and rates, and its largest miss.
 
-    Misses are measured after multiplying the columns by `scales`. An end at which the samples are
-    all but at rest is brought exactly to rest; any other keeps its speed.
+    `tolerance` holds where the samples stand still and grows with their speed, since a miss there is mostly one of
+    timing. An end at which they are all but at rest is brought exactly to rest; any other keeps its speed.
     """
-    slopes = np.array([samples[2] - samples[0], samples[-1] - samples[-3]]) * (len(samples) - 1) / 2
-    mean_speed = np.linalg.norm(np.diff(samples, axis=0) * scales, axis=1).sum()
-    slopes[np.linalg.norm(slopes * scales, axis=1) < 0.5 * mean_speed] = 0
+    rates = np.gradient(samples, 1 / (len(samples) - 1), axis=0)
+    speeds = norms(rates) / (norms(rates).mean() + 1e-12)
+    slopes = np.where(speeds[[0, -1], None] < 0.5, 0.0, rates[[0, -1]])
     level = samples - _parabola(slopes, len(samples))[0]
-    for width in (0.025, 0.02, 0.016, 0.012, 0.009, 0.006, 0.003):
-        miss = float(np.linalg.norm((smooth(level, width, count=len(level))[0] - level) * scales, axis=1).max())
-        if miss <= tolerance:
+    for width in _WIDTHS:
+        misses = norms(smooth(level, width, count=len(level))[0] - level)
+        if (misses <= tolerance * (1 + speeds)).all():
             break
-    return smooth(level, width, order=2) + _parabola(slopes, SUPPORT_STATES), miss
+    return smooth(level, width, order=2) + _parabola(slopes, SUPPORT_STATES), float(misses.max())
 
 
 def _parabola(slopes: Floats, count: int) -> Floats:
