@@ -116,6 +116,9 @@ def separation(
     For solids that overlap, the depth is the least among the directions tried.
     """
     padding = a[4] + b[4]
+    # A point converges in a few steps, and its distances are shown to users and stored in grids.
+    is_point = a[0] == BOX and norm(a[3]) == 0
+    relative_tolerance = 0.0 if is_point else _RELATIVE_TOLERANCE
     best = (-math.inf, normal, normal)
     at_most = math.inf
     witness = normal
@@ -128,7 +131,7 @@ def separation(
             best = (dot(newest, normal) - padding, normal, on_a)
         if best[0] >= enough:
             break
-        if at_most - best[0] < _ABSOLUTE_TOLERANCE + _RELATIVE_TOLERANCE * abs(best[0]):
+        if at_most - best[0] < _ABSOLUTE_TOLERANCE + relative_tolerance * abs(best[0]):
             return best[0], normal, witness
         if iteration == 0:
             first = second = third = (newest, on_a)

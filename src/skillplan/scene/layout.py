@@ -129,6 +129,7 @@ def _point_distances(layout: Layout, points: Floats, stack: Ints, distances: Flo
             elif obstacle.kind == TREE:
                 point, X_PO = (BOX, 0, 0, ORIGIN, 0.0), (x, y, z, subtract(origin, p_W))
                 distance = tree_separation(point, vertices, (ORIGIN, 0.0), nodes, vertices, X_PO, math.inf, stack)[0]
+                distance = max(distance, 0.0)  # on a triangle, the search ends with a depth that means nothing
                 distance = (-distance if encloses(layout, obstacle, p_W, stack) else distance) - obstacle.padding
             else:
                 distance = primitive_distance(obstacle.kind, load(obstacle.half), untransform(X_WO, p_W))[0]
