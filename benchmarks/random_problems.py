@@ -1,0 +1,243 @@
+"""Seeded random problems that try to draw a false success out of the planner. A seed is the whole problem."""
+
+from dataclasses import dataclass, field, replace
+from functools import cache
+
+import numpy as np
+import trimesh
+from exact_judge import Judge
+from scipy.spatial.transform import Rotation
+
+import skillplan as sp
+
+ROBOTS = {
+    "jaco6": ("jaco2/j2n6s300", "j2n6s300_end_effector"),
+    "jaco6s": ("jaco2/j2s6s300", "j2s6s300_end_effector"),
+    "jaco7": ("jaco2/j2s7s300", "j2s7s300_end_effector"),
+    "panda": ("panda/panda", "panda_grasptarget"),
+    "iiwa": ("iiwa/iiwa", "lbr_iiwa_link_7"),
+    "sawyer": ("sawyer/sawyer", "right_hand"),
+}
+KINDS = ("clutter", "plates", "grazing", "mesh", "cloud", "grid", "held", "impossible")
+VERBS = ("move", "reproduce", "replan", "check")
+
+_SKILLS = 6  # per robot
+_PATH = np.linspace(0, 1, 21)[:, None]
+_SETTLED = 12  # the row of _PATH from which all demonstrations agree
+
+
+def robot_files(data):
+    """(urdf, tool, srdf) of every robot, with its SRDF and without."""
+    files = []
+    for stem, tool in ROBOTS.values():
+        urdf, srdf = (data / "robots" / f"{stem}.{ending}" for ending in ("urdf", "srdf"))
+        files += [(urdf, tool, srdf)] * srdf.exists() + [(urdf, tool, None)]
+    return files
+
+
+@cache
+def load(urdf, tool, srdf):
+    robot = sp.Robot.from_urdf(urdf, tool, srdf)
+    return robot, Judge(urdf, tool, srdf, robot.joint_names)
+
+
+@dataclass
+class Problem:
+    """`obstacles` is what the planner is given, and `solids` is what they stand for in the judge's eyes."""
+
+    kind: str
+    verb: str
+    robot: sp.Robot
+    judge: Judge
+    path: np.ndarray  # (21, joints): the motion that ignores the obstacles
+    skill: sp.Skill | None
+    goal: object
+    obstacles: list = field(default_factory=list)
+    solids: list = field(default_factory=list)
+    allowed: list = field(default_factory=list)
+
+    def add(self, solid, stand_in=None):
+        name = f"obstacle {len(self.solids)}"
+        self.solids.append(solid.named(name))
+        self.obstacles.append((stand_in or solid).named(name))
+
+    def shifted(self, offset):
+        obstacles, solids = (
+            [shape.moved(sp.Pose(offset) @ shape.pose) for shape in shapes] for shapes in (self.obstacles, self.solids)
+        )
+        return replace(self, obstacles=obstacles, solids=solids)
+
+    def scene(self):
+        return sp.Scene(self.obstacles, self.allowed)
+
+    def world(self):
+        return self.judge.world(self.solids, self.robot.held, self.allowed)
+
+    @property
+    def required(self):
+        """The poses that a solution is expected to pass."""
+        return self.path[[0, *range(_SETTLED, len(_PATH))] if self.skill else [0, -1]]
+
+
+def make_problem(rng, files):
+    robot, judge = load(*files)
+    kind = str(rng.choice(KINDS, p=[0.15, 0.2, 0.2, 0.12, 0.08, 0.03, 0.12, 0.1]))
+    verb = str(rng.choice(VERBS, p=[0.35, 0.3, 0.15, 0.2]))
+    if verb == "reproduce" or (verb == "replan" and rng.random() < 0.5):
+        skill, taught = _skill(files, int(rng.integers(_SKILLS)))
+        path, goal = _varied(rng, judge, taught), None
+    else:
+        skill, path = None, _straight_path(rng, judge, rng.uniform(0.2, 1.4))
+        goal = path[-1] if rng.random() < 0.7 else robot.tool_pose(path[-1])
+    problem = Problem(kind, verb, robot, judge, path, skill, goal)
+    _FURNISH[kind](rng, problem)
+    if kind != "impossible" and rng.random() < 0.1:
+        problem.allowed.append((judge.links[rng.choice(judge.moving)], problem.obstacles[0].name))
+    return problem
+
+
+def _straight_path(rng, judge, reach):
+    """Between two poses at which the robot does not touch itself; on the way it may."""
+    world = judge.world()
+    while True:
+        start = judge.random_joints(rng)
+        end = np.clip(start + rng.uniform(-reach, reach, len(start)), judge.lower + 0.05, judge.upper - 0.05)
+        if not world.contact([start, end]):
+            return start + _PATH * (end - start)
+
+
+def _varied(rng, judge, path):
+    fading = np.clip(1 - _PATH / _PATH[_SETTLED], 0, 1) ** 2
+    return np.clip(path + fading * rng.normal(0, 0.2, path.shape[1]), judge.lower, judge.upper)
+
+
+@cache
+def _skill(files, number):
+    """Simulated demonstrations from varied starts; every other skill has orientations."""
+    (robot, judge), rng = load(*files), np.random.default_rng(number)
+    while judge.world().contact(path := _straight_path(rng, judge, 0.8), 0.001):
+        pass
+    times = np.linspace(0, 1, 101)
+    progress = times**2 * (3 - 2 * times)
+    demonstrations = []
+    for _ in range(5):
+        joints = np.column_stack([np.interp(progress, _PATH[:, 0], column) for column in _varied(rng, judge, path).T])
+        positions, orientations = robot.tool_poses(joints + rng.normal(0, 0.005, joints.shape[1]))
+        demonstrations.append(sp.Demonstration(4 * times, positions, orientations if number % 2 else None))
+    return sp.learn(demonstrations), path
+
+
+def _turn(rng):
+    return Rotation.from_quat(rng.normal(size=4))
+
+
+def _near_path(rng, problem):
+    """A pose beside one of the outer links, somewhere in the middle of the motion."""
+    outlines = problem.judge.outlines(problem.path[rng.integers(4, _SETTLED if problem.skill else 17)])
+    outline = outlines[rng.integers(len(outlines) // 2, len(outlines))]
+    return sp.Pose(rng.choice(outline) + rng.normal(0, 0.06, 3), _turn(rng).as_quat())
+
+
+def _primitive(rng, pose, largest=0.2):
+    a, b, c = rng.uniform(0.1, 1, 3) * largest
+    return (sp.Box((a, b, c)), sp.Sphere(a / 2), sp.Cylinder(a / 3, 2 * b))[rng.integers(3)].moved(pose)
+
+
+def _plate(rng, pose):
+    """A sheet or a wire, 0.1 to 3 mm thick."""
+    thickness, (a, b) = 10 ** rng.uniform(-4, -2.5), rng.uniform(0.05, 0.4, 2)
+    return (sp.Box((a, b, thickness)) if rng.random() < 0.7 else sp.Cylinder(thickness / 2, 2 * a)).moved(pose)
+
+
+def _as_mesh(mesh, pose):
+    return sp.Mesh(mesh.vertices, mesh.faces, pose=pose)
+
+
+def _mesh(rng, pose):
+    """A ring, a spiky ball, or loose triangles with no thickness."""
+    size, choice = rng.uniform(0.04, 0.15), rng.integers(3)
+    if choice == 0:
+        return _as_mesh(trimesh.creation.torus(size, size / 8, 12, 6), pose)
+    if choice == 1:
+        ball = trimesh.creation.icosphere(1, size)
+        return sp.Mesh(ball.vertices * rng.uniform(0.3, 1, (len(ball.vertices), 1)), ball.faces, pose=pose)
+    return sp.Mesh(rng.uniform(-size, size, (9, 3)), np.arange(9).reshape(3, 3), pose=pose)
+
+
+def _placed(rng, problem, make):
+    """A shape near the motion. Most that would touch a required pose are drawn again."""
+    for _ in range(6):
+        shape = make(rng, _near_path(rng, problem))
+        if not problem.judge.world([shape], problem.robot.held).contact(problem.required):
+            break
+    return shape
+
+
+def _scatter(make, most):
+    def furnish(rng, problem):
+        for _ in range(rng.integers(1, most + 1)):
+            problem.add(_placed(rng, problem, make))
+
+    return furnish
+
+
+def _grazing(rng, problem):
+    """A face, a ball or a mesh from 1 mm inside to 3 mm clear of the arm: at the start, the end or on the way."""
+    for row in {0, int(rng.choice([0, 10, 20]))}:
+        points, turn = np.vstack(problem.judge.outlines(problem.path[row])), _turn(rng)
+        if (turn.apply([0, 0, 1]) @ (points.mean(axis=0) - points[0])) < 0:  # away from the shoulder
+            turn = turn * Rotation.from_euler("x", np.pi)
+        outward, size = turn.apply([0, 0, 1]), rng.uniform(0.01, 0.2)
+        centre = points[(points @ outward).argmax()] + outward * (rng.uniform(-0.001, 0.003) + size / 2)
+        pose = sp.Pose(centre, turn.as_quat())
+        shapes = sp.Box((0.3, 0.3, size)), sp.Sphere(size / 2), _as_mesh(trimesh.creation.box([size] * 3), pose)
+        problem.add(shapes[rng.integers(3)].moved(pose))
+
+
+def _cloud(rng, problem):
+    """A sheet seen as points, so close together that the cloud's padding must close the gaps."""
+    sheet = _placed(rng, problem, lambda rng, pose: sp.Box((*rng.uniform(0.05, 0.3, 2), 1e-6), pose=pose))
+    resolution = rng.choice([0.005, 0.01, 0.02])
+    x, y = (np.linspace(-edge / 2, edge / 2, int(edge / resolution / 0.7) + 2) for edge in sheet.size[:2])
+    points = np.stack(np.meshgrid(x, y, [0.0]), axis=-1).reshape(-1, 3)
+    problem.add(sheet, sp.PointCloud(sheet.pose.apply(points), resolution))
+
+
+def _grid(rng, problem):
+    """Sampled far more coarsely than its shape is thick; sometimes too small for the motion."""
+    shape = _placed(rng, problem, _plate if rng.random() < 0.5 else _primitive)
+    points = np.vstack([outline for q in problem.path[::5] for outline in problem.judge.outlines(q)])
+    border = rng.choice([0.3, 0.3, 0.3, -0.02])
+    problem.add(shape, sp.Scene([shape]).to_grid(points.min(axis=0) - border, points.max(axis=0) + border, 0.025))
+
+
+def _held(rng, problem):
+    pose = sp.Pose(rng.normal((0, 0, 0.1), 0.04), _turn(rng).as_quat())
+    problem.robot = problem.robot.holding((_primitive, _plate, _mesh)[rng.integers(3)](rng, pose))
+    _scatter(_primitive if rng.random() < 0.5 else _plate, 3)(rng, problem)
+
+
+def _impossible(rng, problem):
+    """The arm buried in a closed mesh, a speck on a link at the start, or the tool's destination walled in."""
+    choice = rng.integers(3)
+    if choice == 0:
+        problem.add(_as_mesh(trimesh.creation.icosphere(1, 3.0), sp.Pose()))
+    elif choice == 1:
+        outlines = problem.judge.outlines(problem.path[0])
+        problem.add(sp.Sphere(0.0005, pose=sp.Pose(rng.choice(outlines[rng.integers(len(outlines))]))))
+    else:
+        centre = problem.judge.link_matrices(problem.path[-1])[problem.robot.tool][:3, 3]
+        for axis in np.vstack([np.eye(3), -np.eye(3)]):
+            problem.add(sp.Box(0.3 - 0.2998 * np.abs(axis), pose=sp.Pose(centre + 0.15 * axis)))
+
+
+_FURNISH = {
+    "clutter": _scatter(_primitive, 5),
+    "plates": _scatter(_plate, 4),
+    "grazing": _grazing,
+    "mesh": _scatter(_mesh, 3),
+    "cloud": _cloud,
+    "grid": _grid,
+    "held": _held,
+    "impossible": _impossible,
+}

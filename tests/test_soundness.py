@@ -1,0 +1,72 @@
+"""A small part of benchmarks/soundness.py, and the proof that its judge can say no."""
+
+import numpy as np
+import oracles
+import pytest
+import random_problems
+import soundness
+import trimesh
+
+import skillplan as sp
+from skillplan import demo
+from skillplan.planning import verdict
+
+DEMO = [(demo.URDF, "tool", None)]
+TIMES, LINE = np.array([0.0, 10.0]), np.array([demo.starts()[0], demo.starts()[0] + (1, 0, 0, 0, 0, 0)])
+
+
+def assert_sound(results):
+    assert [result for result in results if result.objection] == []
+    assert {result.verb for result in results if result.ok} == set(random_problems.VERBS)
+    assert sum(result.ok for result in results) > len(results) / 3
+
+
+def test_no_false_success_on_the_demo_robot():
+    assert_sound([soundness.run(seed, DEMO) for seed in range(60)])
+
+
+def test_no_false_success_on_real_robots(data):
+    robots = random_problems.robot_files(data)
+    assert_sound([soundness.run(seed, robots) for seed in range(4 * len(robots))])
+
+
+def test_a_verdict_that_looks_only_at_waypoints_is_caught(monkeypatch):
+    sweep = verdict.sweep
+
+    def blind_sweep(space, knots, spline, margins):
+        standing_still = spline * (np.arange(spline.shape[1]) == 0)[:, None]
+        return sweep(space, knots[:2], standing_still[:1], margins)
+
+    monkeypatch.setattr(verdict, "sweep", blind_sweep)
+    assert any(soundness.run(seed, DEMO).objection for seed in range(60))
+
+
+@pytest.fixture
+def judge():
+    return random_problems.load(*DEMO[0])[1]
+
+
+def test_the_judge_rejects_a_straight_line_through_a_plate(judge):
+    plate = sp.Box((0.05, 0.05, 1e-4), pose=demo.robot().tool_pose(LINE.mean(axis=0)), name="plate")
+    assert not judge.world([plate]).contact(LINE)
+    assert judge.world([plate]).objection(TIMES, LINE) == "hand hits plate"
+    assert judge.world([plate], allowed=[("hand", "plate")]).objection(TIMES, LINE) is None
+
+
+def test_the_judge_rejects_every_other_kind_of_fault(judge):
+    tomb = oracles.as_mesh(trimesh.creation.icosphere(1, 3.0), name="tomb")
+    rod = sp.Box((0.02, 0.02, 0.6), name="rod")
+    assert judge.world().objection(TIMES, LINE) is None
+    assert "too fast" in judge.world().objection(TIMES / 10, LINE)
+    assert "range" in judge.world().objection(TIMES, LINE + 3)
+    assert "hits" in judge.world().objection(TIMES, LINE * (1, 1, 0, 1, 1, 1) + (0, 0, 0.34, 0, 0, 0))
+    assert "tomb" in judge.world([tomb]).objection(TIMES, LINE)
+    assert "rod" in judge.world(held=[rod]).objection(TIMES, LINE)
+
+
+def test_the_judges_margin_is_in_metres(judge):
+    ball = sp.Sphere(0.01, pose=sp.Pose((0, 0, 0.2755 + 0.043 + 0.01 + 0.004)), name="ball")  # 4 mm over the shoulder
+    others = [(link, "ball") for link in judge.links if link != "shoulder"]
+    world = judge.world([ball], allowed=others)
+    assert world.contact(LINE, 0.0039) is None
+    assert world.contact(LINE, 0.0041) == ("shoulder", "ball")
