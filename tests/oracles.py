@@ -3,6 +3,7 @@
 import sys
 from pathlib import Path
 
+import coal
 import numpy as np
 from scipy.optimize import nnls
 
@@ -21,6 +22,14 @@ def random_pose(rng, spread=0.3):
 
 def as_mesh(mesh, **placement):
     return sp.Mesh(mesh.vertices, mesh.faces, **placement)
+
+
+def coal_distance(a, b, pose):
+    """Between two of Coal's shapes, the second at `pose` in the frame of the first."""
+    placed, request = se3(pose), coal.DistanceRequest()
+    request.gjk_tolerance = 1e-9
+    X_AB = coal.Transform3s(placed.rotation, placed.translation)
+    return coal.distance(a, coal.Transform3s(), b, X_AB, request, coal.DistanceResult())
 
 
 def distance_to_hull(vertices, point):

@@ -4,7 +4,7 @@ import coal
 import numpy as np
 import pytest
 import trimesh
-from oracles import coal_shape, distance_to_hull, random_pose, se3
+from oracles import coal_distance, coal_shape, distance_to_hull, random_pose
 
 import skillplan as sp
 from skillplan.geometry.convex import BOX, CYLINDER, HULL, separation
@@ -26,13 +26,6 @@ def random_solid(rng, kind):
     model = coal_shape(hull)
     model.buildConvexRepresentation(False)
     return (HULL, 0, len(hull.vertices), UP, 0.0), np.array(hull.vertices), model.convex
-
-
-def coal_distance(a, b, pose):
-    placed, request = se3(pose), coal.DistanceRequest()
-    request.gjk_tolerance = 1e-9
-    X_AB = coal.Transform3s(placed.rotation, placed.translation)
-    return coal.distance(a, coal.Transform3s(), b, X_AB, request, coal.DistanceResult())
 
 
 @pytest.mark.parametrize("kind", ["hull", "box", "cylinder", "sphere"])
