@@ -34,6 +34,7 @@ def query_times(folder):
     skill, path = sp.learn(pushes(7, oriented=True)), Path(folder) / "push.skill"
     route, start = skill.routes[0], [Observation(0, HOME + 0.1, (0, 0, 0.1, 1))]
     times = np.arange(1_000_000) / 100
+    rows = np.sin(np.outer(times, range(1, 8)))
     return {
         "expected, from a start": lambda: route.expected(start),
         "the same, first time on a route": lambda: replace(route).expected(start),
@@ -44,9 +45,7 @@ def query_times(folder):
         "score a motion": lambda: skill.score(np.c_[skill.positions(), skill.orientations()]),
         "save": lambda: skill.save(path),
         "load": lambda: sp.Skill.load(path),
-        "repair a million poses": lambda rows=np.sin(np.outer(times, range(1, 8))): sp.Demonstration(
-            times, rows[:, :3], rows[:, 3:] + 2
-        ),
+        "repair a million poses": lambda: sp.Demonstration(times, rows[:, :3], rows[:, 3:] + 2),
     }
 
 

@@ -198,9 +198,9 @@ def test_an_outlier_is_named_and_leaves_the_skill_as_it_was(fault):
     np.testing.assert_allclose(skill.mean(), sp.learn(good).mean(), atol=1e-9)
 
 
-@pytest.mark.parametrize("count", [3, 6])
-def test_knowing_the_clutter_at_least_halves_the_error(count):
-    demos, scenes = simulated.cluttered_reaches(np.random.default_rng(count), count)
+@pytest.mark.parametrize(("count", "width"), [(3, 0.13), (6, 0.13), (6, 0.25)])
+def test_knowing_the_clutter_at_least_halves_the_error(count, width):
+    demos, scenes = simulated.cluttered_reaches(np.random.default_rng(count), count, width)
     plain, weighted = (
         distances(sp.learn(demos, scenes=known).positions(), simulated.free_reach(PHASES)).mean()
         for known in (None, scenes)

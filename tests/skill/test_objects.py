@@ -65,3 +65,11 @@ def test_an_object_that_the_tool_only_passes_is_found_not_to_matter():
     assert np.abs(moved.positions() - skill.positions())[[grasp, -1]].max() < 0.002
     with pytest.raises(sp.SkillplanError, match="name each pose: cup, shelf, mug"):
         skill.place(MOVE)
+
+
+def test_real_pouring_ends_in_the_same_place_relative_to_a_moved_object(data):
+    demos = sp.load_demonstrations(data / "demos/panda_pouring")
+    move = sp.Pose([0.15, 0, 0], Rotation.from_euler("z", 30, degrees=True).as_quat())
+    poured = sp.learn(demos).place(move).condition(start=sp.Pose(demos[0].positions[0], demos[0].orientations[0]))
+    endings = np.array([demo.positions[-1] for demo in demos])
+    assert np.linalg.norm(move.inverse().apply(poured.positions(1)) - endings.mean(axis=0)) < 0.002

@@ -17,7 +17,8 @@ _PHASES = np.linspace(0, 1, GRID)
 _ROUNDS = 3
 _TIME_SHARE = 0.3  # of the parameter that is warped; the rest is arc length
 _DETOUR = 0.02  # the price of a step off the diagonal, as a fraction of the motion's size
-_WARP_WIDTH, _RHYTHM_WIDTH = 0.02, 0.015  # of the windows that round the warps and the mean rhythm
+_DOUBT = 0.02  # the ridge on how long a start's offset lasts, as a fraction of the starts' variance
+_WARP_WIDTH = 0.02  # of the window that rounds the warps
 
 
 @dataclass(frozen=True)
@@ -33,8 +34,23 @@ def align(tracks: Floats, displacements: list[Displacement]) -> Alignment:
     if len(tracks) > 1:
         times = _compose(times, _warps(resample(tracks, times), scales, displacements))
     # The phase is the demonstrations' mean time, so their rhythm and their pauses survive.
-    rhythm = _rounded(np.interp(_PHASES, times.mean(axis=0), _PHASES)[None], _RHYTHM_WIDTH)
-    return _in_reference(resample(tracks, _compose(times, rhythm)), displacements)
+    return _in_reference(resample(tracks, _centred(times)), displacements)
+
+
+def expected_from_starts(values: Floats, weights: Floats) -> Floats:
+    """What (n, GRID, c) aligned values would be from their starts alone, by a regression with (n, GRID) weights.
+
+    That is their mean, plus the share of each start's offset that usually lasts until then.
+    """
+    shares = weights / weights.sum(axis=0)
+    mean = np.einsum("ng,ngi->gi", shares, values)
+    starts = values[:, :1] - shares.T @ values[:, 0]
+    # Where the starts that count hardly differ, the share is taken to fade evenly.
+    doubt = _DOUBT * values[:, 0].var(axis=0).sum() + 1e-4
+    covariance = np.einsum("ng,ngi,ngi->g", shares, starts, values - mean) + doubt * (1 - _PHASES)
+    lasting = covariance / (np.einsum("ng,ngi,ngi->g", shares, starts, starts) + doubt)
+    expected: Floats = mean + blur(lasting.clip(0, 1), 0.05)[0][:, None] * starts
+    return expected
 
 
 def _warps(tracks: Floats, scales: Floats, displacements: list[Displacement]) -> Floats:
@@ -45,11 +61,14 @@ def _warps(tracks: Floats, scales: Floats, displacements: list[Displacement]) ->
         agreement = np.einsum("ngi,ngi->n", templates[..., QUATERNION], tracks[..., QUATERNION])
         templates[..., QUATERNION] *= np.copysign(1.0, agreement)[:, None, None]
         detour = _DETOUR * size_of(templates[..., POSITION].mean(axis=0))
-        warps = _rounded(
-            np.array([_match(*pair, detour) for pair in zip(templates * scales, tracks * scales)]), _WARP_WIDTH
-        )
-        warps = _compose(warps, np.interp(_PHASES, warps.mean(axis=0), _PHASES)[None])
+        matched = [_match(template, track, detour) for template, track in zip(templates * scales, tracks * scales)]
+        warps = _centred(_rounded(np.array(matched)))
     return warps
+
+
+def _centred(warps: Floats) -> Floats:
+    """The same correspondence between (n, GRID) warps, in the parameter that is their mean."""
+    return _compose(warps, np.interp(_PHASES, warps.mean(axis=0), _PHASES)[None])
 
 
 def _compose(outer: Floats, inner: Floats) -> Floats:
@@ -91,11 +110,8 @@ def _templates(alignment: Alignment, displacements: list[Displacement]) -> Float
     Matching against the bare mean would mistake a start further back for a delay.
     """
     templates = np.tile(alignment.tracks.mean(axis=0), (len(alignment.tracks), 1, 1))
-    deviations = alignment.tracks - templates
     for part in (POSITION, QUATERNION):
-        starts = deviations[:, 0, part]
-        lasting = np.einsum("ngi,ni->g", deviations[..., part], starts) / ((starts**2).sum() + 1e-4 * len(starts))
-        templates[..., part] += blur(lasting.clip(0, 1), 0.05)[0][:, None] * starts[:, None]
+        templates[..., part] = expected_from_starts(alignment.tracks[..., part], np.ones(templates.shape[:2]))
     if displacements:
         return np.array(
             [move.inverse().carry(track, alignment.relevance[0]) for track, move in zip(templates, displacements)]
@@ -112,9 +128,9 @@ def _match(template: Floats, track: Floats, detour: float) -> Floats:
     return fractions
 
 
-def _rounded(warps: Floats, width: float) -> Floats:
+def _rounded(warps: Floats) -> Floats:
     """(n, GRID) warps without corners, which would be jumps in velocity. They keep their ends and their order."""
-    rates = blur(np.gradient(warps, axis=1).T, width)[0].T.clip(min=1e-9)
+    rates = blur(np.gradient(warps, axis=1).T, _WARP_WIDTH)[0].T.clip(min=1e-9)
     running = np.cumsum(rates, axis=1) - (rates + rates[:, :1]) / 2
     rounded: Floats = running / running[:, -1:]
     return rounded

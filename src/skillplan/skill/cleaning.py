@@ -6,7 +6,7 @@ A track is an (N, c) array of one kind of value: positions, unit quaternions or 
 import numpy as np
 
 from skillplan.errors import SkillplanError
-from skillplan.geometry.arrays import Bools, Floats, Ints
+from skillplan.geometry.arrays import Bools, Floats
 from skillplan.skill.lengths import norms
 
 _EPOCH_UNITS = ((1e17, "nanoseconds", 1e-9), (1e14, "microseconds", 1e-6), (1e11, "milliseconds", 1e-3))
@@ -81,26 +81,14 @@ def jumps(times: Floats, track: Floats, least: float, *, signless: bool = False)
     )
 
 
-def active_span(tracks: list[tuple[Floats, float]]) -> Ints | None:
-    """The first and last sample between which any track moves; None if none does.
-
-    Each track comes with the least change that counts as a motion.
-    """
-    spans = []
-    for track, least in tracks:
-        extent = float(np.linalg.norm(np.ptp(track, axis=0)))
-        tolerance = max(_IDLE_FRACTION * extent, least)
-        if extent > 2 * tolerance:
-            spans.append((_idle_samples(track, tolerance, extent), _idle_samples(track[::-1], tolerance, extent)))
-    if not spans:
+def idle_ends(track: Floats, least: float) -> tuple[int, int] | None:
+    """How many samples are idle at a track's start and at its end; None if it never moves by `least` or so."""
+    extent = float(np.linalg.norm([np.ptp(column) for column in track.T]))
+    tolerance = max(_IDLE_FRACTION * extent, least)
+    if extent <= 2 * tolerance:
         return None
-    lead, tail = np.min(spans, axis=0)
-    return np.array([lead, len(tracks[0][0]) - 1 - tail])
-
-
-def _idle_samples(track: Floats, tolerance: float, extent: float) -> int:
-    """How many samples pass before the last one that is still at the start, give or take the sensor's noise."""
     if len(track) > 30:
         noise = float(np.median(norms(np.diff(track, 4, axis=0)))) / np.sqrt(70)  # 70: the gain of the difference
         tolerance = max(tolerance, min(4 * noise, 0.05 * extent))
-    return max(int(np.argmax(norms(track - track[0]) > tolerance)) - 1, 0)
+    lead, tail = (max(int(np.argmax(norms(rows - rows[0]) > tolerance)) - 1, 0) for rows in (track, track[::-1]))
+    return lead, tail

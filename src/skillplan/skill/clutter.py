@@ -3,14 +3,14 @@
 import numpy as np
 
 from skillplan.geometry.arrays import Floats
-from skillplan.skill.example import CLEARANCE, POSE, POSITION, QUATERNION
+from skillplan.skill.alignment import expected_from_starts
+from skillplan.skill.example import CLEARANCE, POSITION, QUATERNION
 from skillplan.skill.path import size_of
 from skillplan.skill.quaternions import normalised
 from skillplan.skill.smoothing import blur
 
-_REACH = 0.35  # ε, as a fraction of the motion's size
-_SOFTNESS = 0.3  # σ, as a fraction of ε
-_ROUNDS = 8
+_REACH = 0.4  # ε, as a fraction of the motion's size
+_SOFTNESS = 0.2  # σ, as a fraction of ε
 
 
 def clutter_weights(tracks: Floats) -> Floats:
@@ -26,22 +26,12 @@ def clutter_weights(tracks: Floats) -> Floats:
 
 
 def straightened(tracks: Floats, weights: Floats) -> Floats:
-    """Aligned tracks in which each sample yields, as far as it lacks weight, to where it would have been.
-
-    That is the weighted mean plus the track's own steady offset from it. A weighted mean alone would swerve
-    whenever a demonstration with a far-off start lost its weight.
-    """
+    """Aligned tracks in which each sample yields, as far as it lacks weight, to where it would have been."""
     if weights.min() > 0.99:
         return tracks
-    poses, weights = tracks[..., POSE], weights[..., None]
-    phases = np.linspace(0, 1, tracks.shape[1])[:, None]
-    trend = np.hstack([np.ones_like(phases), np.cos(np.pi * phases)])
-    fit = np.linalg.solve(trend.T @ (weights * trend), (weights * trend).mT)
-    offsets = np.zeros_like(poses)
-    for _ in range(_ROUNDS):
-        mean = (weights * (poses - offsets)).sum(axis=0) / weights.sum(axis=0)
-        offsets = trend @ (fit @ (poses - mean))
     result = tracks.copy()
-    result[..., POSE] = weights * poses + (1 - weights) * (mean + offsets)
+    for part in (POSITION, QUATERNION):
+        expected = expected_from_starts(tracks[..., part], weights)
+        result[..., part] = expected + weights[..., None] * (tracks[..., part] - expected)
     result[..., QUATERNION] = normalised(result[..., QUATERNION])
     return result

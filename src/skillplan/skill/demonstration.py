@@ -147,7 +147,7 @@ class Demonstration:
             self.orientations = cleaning.continuous_signs(self.orientations)
 
     def _check_size(self) -> None:
-        extent = float(np.ptp(self.positions, axis=0).max())
+        extent = max(np.ptp(column) for column in self.positions.T)
         if extent > _WIDEST_METRES:
             raise SkillplanError(
                 f"{self._title} spans {extent:.4g} m: its positions look like millimetres or centimetres; "
@@ -155,14 +155,17 @@ class Demonstration:
             )
 
     def _trim_idle_ends(self) -> None:
-        tracks = [(self.positions, 2e-4)] + ([] if self.orientations is None else [(self.orientations, 2e-3)])
-        if cleaning.active_span(tracks) is None:
+        ends = [cleaning.idle_ends(self.positions, least=2e-4)]
+        if self.orientations is not None:
+            ends.append(cleaning.idle_ends(self.orientations, least=2e-3))
+        if not any(ends):
             raise SkillplanError(f"{self._title} shows no motion: the tool stands still throughout.")
-        span = cleaning.active_span(tracks + [(values[:, None], 1e-4) for values in self.channels.values()])
-        assert span is not None
-        lead, tail = self.times[span[0]] - self.times[0], self.times[-1] - self.times[span[1]]
-        if span[1] > span[0]:
-            self._keep(slice(span[0], span[1] + 1))
+        ends += [cleaning.idle_ends(values[:, None], least=1e-4) for values in self.channels.values()]
+        first, skipped = np.min([counts for counts in ends if counts], axis=0)
+        last = len(self.times) - 1 - skipped
+        lead, tail = self.times[first] - self.times[0], self.times[-1] - self.times[last]
+        if last > first:
+            self._keep(slice(first, last + 1))
             if max(lead, tail) >= 0.1:
                 self.repairs += (f"trimmed {lead:.2f} s of idle lead-in and {tail:.2f} s of idle tail",)
         self.times = self.times - self.times[0]

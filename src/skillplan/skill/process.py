@@ -87,7 +87,7 @@ class Process:
         """(count, K, D) deviations."""
         variances, axes = np.linalg.eigh(self._sources)
         draws = rng.standard_normal((*variances.shape, count))
-        states = axes @ (np.sqrt(variances.clip(min=0))[..., None] * draws)
+        states: Floats = axes @ (np.sqrt(variances.clip(min=0))[..., None] * draws)
         _propagate(self.transitions, states)
         return np.moveaxis(states, 2, 0)
 
