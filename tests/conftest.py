@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 import skillplan as sp
+from skillplan import demo
 
 ROBOTS = {
     "jaco6": ("jaco2/j2n6s300", "j2n6s300_end_effector"),
@@ -52,3 +53,15 @@ def real_robot(robot_files):
 @pytest.fixture(params=ROBOTS)
 def robot_name(request):
     return request.param
+
+
+@pytest.fixture(scope="session")
+def jaco():
+    """The demo's arm, which needs no data."""
+    return demo.robot()
+
+
+@pytest.fixture(scope="session")
+def box_skill():
+    """Tool positions, from the demo's simulated demonstrations."""
+    return sp.learn(demo.demonstrations())

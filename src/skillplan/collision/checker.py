@@ -102,17 +102,17 @@ def _survey(robot: Robot) -> Arm:
     An SRDF has the last word on all but neighbours across one joint. A held object is never excused.
     """
     pairs = candidate_pairs(robot)
-    span = np.nan_to_num([robot.lower, robot.upper], neginf=-np.pi, posinf=np.pi)
-    poses = np.random.default_rng(0).uniform(*span, (_SURVEYED_POSES, len(robot.joint_names)))
-    touching = (Checker(robot, EMPTY_SCENE, make_arm(robot, pairs)).distances(poses, _TOUCHING) < _TOUCHING).all(axis=0)
+    lower, upper = np.nan_to_num(robot.lower, neginf=-np.pi), np.nan_to_num(robot.upper, posinf=np.pi)
+    poses = np.random.default_rng(0).uniform(lower, upper, (_SURVEYED_POSES, len(lower)))
+    widest = Checker(robot, EMPTY_SCENE, make_arm(robot, pairs)).distances(poses, _TOUCHING).max(axis=0)
     rows, parents, rules = robot.body.links["row"], robot.joints["parent"], robot.description.rules
     held = {shape.name for shape in robot.held}
     kept = []
-    for (a, b), always in zip(pairs, touching):
+    for (a, b), gap in zip(pairs, widest):
         names = frozenset((robot.body.names[a], robot.body.names[b]))
         neighbours = parents[rows[a]] == rows[b] or parents[rows[b]] == rows[a]
         excusable = rules is None or (neighbours and names not in rules.enabled)
-        if not (always and excusable) or names & held:
+        if gap >= _TOUCHING or not excusable or names & held:
             kept.append((a, b))
     return make_arm(robot, scene_checks(robot) + kept)
 
@@ -122,7 +122,7 @@ def _measure(space: Workspace, configurations: Floats, distances: Floats, neares
     """`distances` holds each check's reach on the way in. Returns whether anything came within it."""
     found = False
     for i in range(len(configurations)):
-        for index in range(probe(space, configurations[i], distances[i], np.bool_(False))):
+        for index in range(probe(space, configurations[i], distances[i], False)):
             if not found or space.contacts[index].distance < nearest[0].distance:
                 nearest[0], found = space.contacts[index], True
         for check in range(len(space.slack)):

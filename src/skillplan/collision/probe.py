@@ -63,7 +63,7 @@ class Workspace(NamedTuple):
 
 @inlined
 def _solid(cell: Record, padding: float) -> Convex:
-    return np.int64(HULL), cell.first, cell.end, (0.0, 0.0, 0.0), cell.padding + padding  # type: ignore[return-value]
+    return HULL, cell.first, cell.end, (0.0, 0.0, 0.0), cell.padding + padding
 
 
 @inlined
@@ -185,7 +185,7 @@ def probe(space: Workspace, q: Floats, reach: Floats, first_only: bool) -> int:
         for check in range(len(slack)):
             slack[check] -= arm.levers[check, dof] * moved
     place_frames(arm.joints, q, space.frames)
-    count = np.int64(0)
+    count = 0
     for check in range(len(slack)):
         if slack[check] >= reach[check]:
             continue

@@ -56,8 +56,8 @@ def _sweep(
                 speeds[check] += space.arm.levers[check, dof] * rates[dof]
         while u < end:
             for dof in range(dofs):
-                q[dof] = derivative_at(segment, dof, np.int64(0), u)
-            probe(space, q, reach, np.bool_(False))
+                q[dof] = derivative_at(segment, dof, 0, u)
+            probe(space, q, reach, False)
             step = end - u
             for check in range(len(margins)):
                 spare = space.slack[check] - margins[check]

@@ -15,7 +15,7 @@ _SELF_FORESIGHT = 0.005  # m; less, since some links are always near each other
 
 
 class CollisionFactor:
-    """`clearances` is (M, checks) in metres, for the stencil's times; `give` is the deviation of a breach, in metres."""
+    """`clearances` is (M, checks) for the stencil's times, and `give` the deviation of a breach, in metres."""
 
     def __init__(self, checker: Checker, stencil: Stencil, clearances: Floats, give: float) -> None:
         self._space, self._stencil, self._clearances, self._give = checker.space, stencil, clearances, give
@@ -61,7 +61,7 @@ def _collision_rows(
             q[dof] = 0.0
             for k in range(4):
                 q[dof] += weights[sample, k] * ends[segment, k, dof]
-        for contact in space.contacts[: probe(space, q, reach[sample], np.bool_(False))]:
+        for contact in space.contacts[: probe(space, q, reach[sample], False)]:
             row, point, toward = rows[count], load(contact.point), scale(load(contact.normal), -1 / give)
             for dof in range(dofs):
                 row[dof] = 0.0

@@ -12,9 +12,11 @@ from skillplan.geometry.arrays import Bools, Floats
 from skillplan.inference.chain import Chain, Factor
 from skillplan.inference.elimination import accumulate, minimize
 
-_LONGEST_STEP = 0.35  # rad or m; distances and kinematics are no longer near linear beyond it
+_MOST_ITERATIONS = 12
+_FIRST_DAMPING = 3.0  # per rad² or m² of a position
+_LONGEST_STEP = 0.5  # rad or m; distances and kinematics are no longer near linear beyond it
 _SETTLED_STEP = 1e-4
-_SETTLED_SHARE = 0.02  # of the cost; a step that promises less is the last
+_SETTLED_SHARE = 0.07  # of the cost; a step that promises less is the last
 
 
 class Linearization:
@@ -65,24 +67,30 @@ class Linearization:
         return step.reshape(self.chain.states.shape), decrease
 
 
-def solve(chain: Chain, factors: Sequence[Factor], fixed: Bools, iterations: int = 12, damping: float = 3.0) -> Chain:
-    """The most probable chain near a first guess."""
-    here = Linearization(chain, factors, fixed)
-    for remaining in reversed(range(iterations)):
+def solve(chain: Chain, factors: Sequence[Factor], fixed: Bools, last_step: float = math.inf) -> Chain:
+    """The most probable chain near a first guess.
+
+    It stops once a step promises little and moves no joint by more than `last_step`. Every step is taken:
+    one that leaves a tight prior's curved valley costs more at first, and the next step mends that.
+    """
+    here, damping = Linearization(chain, factors, fixed), _FIRST_DAMPING
+    for remaining in reversed(range(_MOST_ITERATIONS)):
         step, promised = here.step(damping)
-        if not promised >= 0:
+        if math.isnan(promised):
             damping = 10 * damping + 1
             continue
-        length = float(np.abs(step[:, : chain.dofs]).max())
+        moves = step[:, : chain.dofs]
+        length = float(np.abs(moves).max())
         if length > _LONGEST_STEP:
             step *= _LONGEST_STEP / length
             damping *= length / _LONGEST_STEP
         chain = here.chain.with_states(here.chain.states + step)
-        if length < _SETTLED_STEP or promised < _SETTLED_SHARE * here.cost or not remaining:
+        settled = promised < _SETTLED_SHARE * here.cost
+        if length < _SETTLED_STEP or (settled and length < last_step) or not remaining:
             break
         there = Linearization(chain, factors, fixed)
-        if here.cost - there.cost < 0.25 * promised:
-            damping = 4 * max(damping, promised / float(np.square(step[:, : chain.dofs]).sum()) / 2)
+        if settled or here.cost - there.cost < 0.25 * promised:
+            damping = 4 * max(damping, promised / float(np.square(moves).sum()) / 2)
         else:
             damping /= 2
         here = there

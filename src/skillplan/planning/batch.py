@@ -2,16 +2,23 @@
 
 from __future__ import annotations
 
+import io
 import os
-from collections.abc import Callable, Iterable
+import pickle
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor, as_completed
+from functools import lru_cache
+from typing import Any
+
+import cloudpickle
 
 from skillplan.errors import SkillplanError
 from skillplan.planning.plan import Plan
 from skillplan.planning.planner import answer
 from skillplan.planning.query import Query
+from skillplan.skill.skill import Skill
 
-_LARGEST_CHUNK = 32  # queries that travel together, sharing one copy of their robot and skill
+_LARGEST_CHUNK = 32  # queries that travel together
 _LEAST_CHUNKS = 4  # per core, so that slow queries even out
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
@@ -28,25 +35,33 @@ def plan_batch(
     queries = list(queries)
     if strays := [query for query in queries if not isinstance(query, Query)]:
         raise SkillplanError(f"A batch holds skillplan.Query objects, not {type(strays[0]).__name__}.")
-    if executor is None:
-        from loky import get_reusable_executor
-
-        executor = get_reusable_executor(timeout=60, env=_ONE_THREAD)
-    size = min(len(queries) // (_LEAST_CHUNKS * (os.cpu_count() or 1)) + 1, _LARGEST_CHUNK)
     plans: dict[int, Plan] = {}
+    parcels = _Parcels()
+    size = min(len(queries) // (_LEAST_CHUNKS * (os.cpu_count() or 1)) + 1, _LARGEST_CHUNK)
     waiting = [range(first, min(first + size, len(queries))) for first in range(0, len(queries), size)]
+
+    def give_up(chunk: range, error: BaseException) -> None:
+        """A chunk could not travel, or its worker died: find the query at fault."""
+        if len(chunk) > 1:
+            waiting.extend(range(i, i + 1) for i in chunk)
+        else:
+            plans[chunk.start] = Plan.refused(queries[chunk.start], error)
+
     while waiting:
-        futures = {executor.submit(_answer_all, [queries[i] for i in chunk]): chunk for chunk in waiting}
-        waiting = []
+        pool, futures = executor or _default_executor(), {}
         try:
+            while waiting:
+                chunk = waiting.pop(0)
+                try:
+                    futures[pool.submit(_answer_all, *parcels.pack(queries[chunk.start : chunk.stop]))] = chunk
+                except (TypeError, pickle.PicklingError) as error:
+                    give_up(chunk, error)
             for future in as_completed(futures):
-                chunk, error = futures[future], future.exception()
-                if error is None:
-                    plans.update(zip(chunk, future.result()))
-                elif len(chunk) > 1:  # one query could not even be sent; find it
-                    waiting += [range(i, i + 1) for i in chunk]
+                chunk = futures.pop(future)
+                if fault := future.exception():
+                    give_up(chunk, fault)
                 else:
-                    plans[chunk[0]] = Plan.refused(queries[chunk[0]], error)
+                    plans.update(zip(chunk, _loads(future.result(), _parts(queries[chunk.start : chunk.stop]))))
                 if progress:
                     progress(len(plans), len(queries))
         finally:
@@ -55,11 +70,63 @@ def plan_batch(
     return [plans[i] for i in range(len(queries))]
 
 
-def _answer_all(queries: list[Query]) -> list[Plan]:
+def _default_executor() -> Executor:
+    from loky import get_reusable_executor
+
+    executor: Executor = get_reusable_executor(timeout=60, env=_ONE_THREAD)
+    return executor
+
+
+class _Parcels:
+    """Pickles each robot and skill once, so that a worker knows it again and keeps what it derived from it."""
+
+    def __init__(self) -> None:
+        self._pickles: dict[int, bytes] = {}
+
+    def pack(self, queries: list[Query]) -> tuple[list[bytes], bytes]:
+        models = {id(model): model for query in queries for model in (query.robot, query.skill) if model is not None}
+        for key in models.keys() - self._pickles.keys():
+            self._pickles[key] = cloudpickle.dumps(models[key])
+        return [self._pickles[key] for key in models], _dumps(queries, list(models.values()))
+
+
+def _answer_all(models: list[bytes], packed: bytes) -> bytes:
+    queries = _loads(packed, [_known_model(model) for model in models])
     plans = []
     for query in queries:
         try:
             plans.append(answer(query))
         except Exception as error:  # a user's factor may raise anything
             plans.append(Plan.refused(query, error))
-    return plans
+    return _dumps(plans, _parts(queries))
+
+
+@lru_cache(maxsize=16)
+def _known_model(pickled: bytes) -> object:
+    return pickle.loads(pickled)
+
+
+def _parts(queries: list[Query]) -> list[object]:
+    """What plans refer to and the caller already has."""
+    routes = [route for query in queries if isinstance(query.skill, Skill) for route in query.skill.routes]
+    return [*queries, *routes, *(model for query in queries for model in (query.robot, query.skill))]
+
+
+def _dumps(value: object, known: Sequence[object]) -> bytes:
+    """Pickle for one trip to or from a worker, with references in place of the objects that both sides have."""
+    places = {id(part): place for place, part in enumerate(known)}
+
+    class Packer(cloudpickle.Pickler):  # type: ignore[misc]
+        def persistent_id(self, part: object) -> int | None:
+            return places.get(id(part))
+
+    Packer(stream := io.BytesIO()).dump(value)
+    return stream.getvalue()
+
+
+def _loads(packed: bytes, known: Sequence[object]) -> Any:
+    class Unpacker(pickle.Unpickler):
+        def persistent_load(self, place: Any) -> object:
+            return known[place]
+
+    return Unpacker(io.BytesIO(packed)).load()

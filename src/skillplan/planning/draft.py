@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +26,9 @@ class Draft(NamedTuple):
     chain: Chain
     stops: list[Stop]  # the start, the via-points and any goal
     guide: Guide | None = None
+
+
+Seed = Callable[[], Draft]  # makes a first guess, or raises DeadEndError
 
 
 def list_stops(problem: Problem, via_shares: list[float]) -> list[Stop]:

@@ -36,7 +36,7 @@ class Guide:
     """
 
     def __init__(self, route: Route, start: Observation, targets: Sequence[Observation]) -> None:
-        self.route, self.outline, self.observations = route, Outline.of(route), [start, *targets]
+        self.route, self.observations = route, [start, *targets]
         self._begin_at(start.phase)
         outline, m = self.outline, route.velocities.shape[1]
         self._expected = route.expected(self.observations)
@@ -68,6 +68,22 @@ class Guide:
         joined = (deviations <= _HELD) & (np.maximum.accumulate(deviations[::-1])[::-1] <= _WITHIN_REACH)
         late = clock[first:] >= clock[first] + _LONGEST_APPROACH * (1 - clock[first])
         return first + int((joined | late).argmax())
+
+    @property
+    def outline(self) -> Outline:
+        return Outline.of(self.route)
+
+    @property
+    def ik_weights(self) -> Floats:
+        """(N, 6, 6) for `follow`."""
+        return self.outline.ik_weights[self.knots]
+
+    def draw(self, rng: np.random.Generator) -> Floats:
+        """(N, m) offsets from `poses`: a sample of the prior that leaves from the same start."""
+        deviations = np.zeros((len(self.knots), self._weights.shape[-1]))
+        for i, (before, after) in enumerate(self._weights):
+            deviations[i + 1] = np.linalg.solve(after, rng.standard_normal(len(after)) - before @ deviations[i])
+        return deviations[:, : deviations.shape[1] // 2]
 
     @property
     def poses(self) -> Floats:

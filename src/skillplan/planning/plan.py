@@ -74,7 +74,7 @@ class Plan:
 
     @property
     def skill_deviation(self) -> float | None:
-        """The worst deviation in the constrained part, in the demonstrations' standard deviations; at most 1.5 if ok."""
+        """The worst deviation in the constrained part, in standard deviations; at most 1.5 if ok."""
         return self.outcome.skill_deviation if self.outcome else None
 
     @property
@@ -109,7 +109,7 @@ class Plan:
 
     @cached_property
     def novelty(self) -> float | None:
-        """How far the start and targets lie from what was taught, in standard deviations; about 3 or less is familiar."""
+        """How far the start and targets lie from what was taught, in standard deviations; up to 3 is familiar."""
         guide = self.outcome.draft.guide if self.outcome else None
         return guide.route.novelty(guide.observations) if guide else None
 

@@ -10,7 +10,6 @@ from skillplan.inference.chain import Factor
 from skillplan.planning.plan import Plan
 from skillplan.planning.query import DEFAULT_CLEARANCE, DEFAULT_TIME_BUDGET, Problem, Query
 from skillplan.planning.search import search
-from skillplan.planning.seeds import seeds
 from skillplan.planning.target import Place
 from skillplan.robot.robot import Robot
 from skillplan.scene.scene import Scene
@@ -77,4 +76,4 @@ def move(
 
 def answer(query: Query) -> Plan:
     problem = Problem(query)
-    return Plan.of(problem, search(problem, seeds(problem)))
+    return Plan.of(problem, search(problem))

@@ -13,8 +13,8 @@ from skillplan.errors import SkillplanError
 from skillplan.geometry.arrays import Floats, checked_size
 from skillplan.geometry.pose import Pose
 from skillplan.inference.chain import Factor
+from skillplan.inference.custom import CheckedFactor
 from skillplan.jit import working_time
-from skillplan.planning.custom import CheckedFactor
 from skillplan.planning.target import Place, Target, as_target
 from skillplan.robot.robot import Robot
 from skillplan.scene.scene import Scene

@@ -1,68 +1,78 @@
-"""Configurations that put the tool where it must be, on any inverse-kinematics branch."""
+"""What seeds are made of: configurations on any inverse-kinematics branch, and rough ways between them."""
 
 from __future__ import annotations
 
 import numpy as np
 
+from skillplan.collision.checker import Checker
 from skillplan.geometry.arrays import Floats
 from skillplan.planning.ik import ARM, follow
 from skillplan.planning.query import Problem
+from skillplan.planning.rrt import connect
 from skillplan.planning.target import Target
 from skillplan.planning.verdict import Failure, contact_failure
 
-_SEEDS = 16  # in a batch
+_SEEDS = 16  # of inverse kinematics, in a batch
 _BATCHES = 24
 _KEPT = 4
 _REACHED = 0.005  # weighted m
-_ROOM = 0.002  # m; less counts as contact
+_CLEARLY_OUT_OF_REACH = 0.03  # weighted m
+_ROOM = 0.001  # m; less counts as contact
+_SAMPLES = 2048  # of the first search for a way; later ones get more
 
 
 class DeadEndError(Exception):
-    """No seed can be made, for the reason in `failure`."""
+    """No seed can be made. It is `final` if another try would only say the same."""
 
-    def __init__(self, failure: Failure, *, final: bool) -> None:
+    def __init__(self, failure: Failure, *, final: bool = False) -> None:
         super().__init__(failure.message)
         self.failure, self.final = failure, final
 
 
 def tracks(
-    problem: Problem, near: Floats, poses: Floats, weights: Floats, name: str, spread: float, leeway: float = 0.0
+    problem: Problem, near: Floats, poses: Floats, weights: Floats, name: str, spread: float, leeway: float
 ) -> Floats:
-    """A few free joint paths (T, P, joints) through tool poses (P, 7), those that begin nearest to `near` first.
+    """A few free joint paths (T, P, joints) through tool poses (P, 7), those with the least travel from `near` first.
 
     Seeds lie about `spread` radians from `near` at first, and ever wider. `leeway` is the weighted metres by
     which the poses may be missed. `name` is as in "The goal".
     """
-    robot, checker, rng = problem.robot, problem.checker, problem.rng
-    closest, least_blocked = np.inf, None
+    robot, checker = problem.robot, problem.checker
+    least_miss, widest_gap, least_blocked = np.inf, -np.inf, near
     for batch in range(_BATCHES):
-        seeds = near + rng.normal(size=(_SEEDS, len(near))) * min(spread * 1.3**batch, 2.0)
-        seeds[0] = near if batch == 0 else seeds[0]
+        seeds = near + problem.rng.normal(size=(_SEEDS, len(near))) * min(spread * 1.3**batch, 2.0)
+        if batch == 0:
+            seeds[0] = near
         entries = follow(robot, seeds, poses[:1], weights[:1], 30)[0][:, 0]
-        entries -= np.where(robot.continuous, np.round((entries - near) / (2 * np.pi)) * 2 * np.pi, 0.0)
+        entries -= robot.continuous * np.round((entries - near) / (2 * np.pi)) * 2 * np.pi
         paths, errors = follow(robot, entries, poses, weights, 6)
         misses = errors.max(axis=1)
-        closest = min(closest, float(misses.min()))
+        least_miss = min(least_miss, float(misses.min()))
         paths = paths[misses < _REACHED + leeway]
-        travel = np.abs(paths[:, 0] - near).sum(axis=1) + np.abs(paths[:, 1:] - paths[:, :-1]).sum(axis=(1, 2))
+        travel = np.abs(paths[:, 0] - near).sum(axis=1) + np.abs(np.diff(paths, axis=1)).sum(axis=(1, 2))
         free = []
         for path in paths[travel.argsort()]:
-            gaps = checker.distances(path[:1], _ROOM).min(axis=1, initial=_ROOM)
-            if gaps[0] >= _ROOM:
-                gaps = checker.distances(path, _ROOM).min(axis=1, initial=_ROOM)
-            # As the search drags on, shallow contact is left for the solver to mend.
-            if gaps[0] > 1e-3 and gaps.min() >= _ROOM - 0.001 * batch and not checker.enclosed(path[0]):
+            gaps = _gaps(checker, path)
+            # As the search drags on, shallow contact past the entry is left for the solver to mend.
+            if gaps[0] >= _ROOM and gaps.min() >= _ROOM * (1 - batch) and not checker.enclosed(path[0]):
                 free.append(path)
-            elif least_blocked is None or gaps.min() > least_blocked[0]:
-                least_blocked = gaps.min(), path[gaps.argmin()]
+            elif gaps.min() > widest_gap:
+                widest_gap, least_blocked = gaps.min(), path[gaps.argmin()]
             if len(free) == _KEPT:
                 break
         if free:
             return np.array(free)
-    if least_blocked and (contact := checker.nearest(least_blocked[1], _ROOM) or checker.enclosed(least_blocked[1])):
-        raise DeadEndError(contact_failure(contact, None, f"{name} is blocked: at best, "), final=False)
-    message = f"{name} is out of reach: within its joint limits, the tool misses it by {1e3 * closest:.0f} mm."
-    raise DeadEndError(Failure("unreachable", message, robot.tool, None, None, closest), final=closest > 0.05)
+    if widest_gap > -np.inf and (contact := checker.nearest(least_blocked, _ROOM) or checker.enclosed(least_blocked)):
+        raise DeadEndError(contact_failure(contact, None, f"{name} is blocked: at best, "))
+    message = f"{name} is out of reach: within the joint limits, {robot.tool!r} misses it by {1e3 * least_miss:.0f} mm."
+    failure = Failure("unreachable", message, robot.tool, amount=least_miss)
+    raise DeadEndError(failure, final=least_miss > _CLEARLY_OUT_OF_REACH + leeway)
+
+
+def _gaps(checker: Checker, path: Floats) -> Floats:
+    """The least distance at each configuration, or at the first alone if that one is in contact."""
+    gaps: Floats = checker.distances(path[:1], _ROOM).min(axis=1, initial=_ROOM)
+    return gaps if gaps[0] < _ROOM else checker.distances(path, _ROOM).min(axis=1, initial=_ROOM)
 
 
 def configurations(problem: Problem, target: Target, near: Floats, name: str, spread: float) -> Floats:
@@ -74,8 +84,24 @@ def configurations(problem: Problem, target: Target, near: Floats, name: str, sp
     return tracks(problem, near, target.pose_row[None], weights[None], name, spread, leeway)[:, 0]
 
 
-def middle(problem: Problem) -> Floats:
-    """The configuration half-way between the joint limits."""
+def start_configuration(problem: Problem, attempt: int, then: tuple[Floats, Floats] | None = None) -> Floats:
+    """The start's joints. For a start given as a tool target, the branch that best follows the poses of `then`."""
     robot = problem.robot
-    centre: Floats = (np.nan_to_num(robot.lower, neginf=-np.pi) + np.nan_to_num(robot.upper, posinf=np.pi)) / 2
-    return centre
+    if problem.start.joints is not None:
+        return np.array(problem.start.joints)
+    middle = (np.nan_to_num(robot.lower, neginf=0.0) + np.nan_to_num(robot.upper, posinf=0.0)) / 2
+    options = configurations(problem, problem.start, middle, "The start", spread=1.0)
+    choice = attempt % len(options)
+    if then is not None and not attempt:
+        paths, errors = follow(robot, options, *then, 4)
+        choice = (ARM * np.abs(np.diff(paths, axis=1)).sum(axis=(1, 2)) + 10 * errors.sum(axis=1)).argmin()
+    start: Floats = options[choice]
+    return start
+
+
+def way_to(problem: Problem, start: Floats, options: Floats, name: str, attempt: int) -> tuple[Floats, int]:
+    """A free polyline from `start` to one of `options`, and which. `name` is as in "the goal"."""
+    found = connect(problem.checker, start, options, problem.rng, _SAMPLES * min(attempt + 1, 3))
+    if found is None:
+        raise DeadEndError(Failure("blocked", f"No way to {name} was found: obstacles seem to wall it in."))
+    return found

@@ -6,22 +6,21 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-import numpy as np
-
-from skillplan.geometry.splines import Extremes, find_extremes, fit_hermite
-from skillplan.inference.chain import Chain, Factor
+from skillplan.inference.chain import Factor
 from skillplan.inference.solver import solve
 from skillplan.planning.draft import Draft
+from skillplan.planning.guide import Guide
 from skillplan.planning.posterior import NO_LESSONS, fixed_states, make_factors
 from skillplan.planning.query import Problem
 from skillplan.planning.target import TargetError
+from skillplan.planning.timing import needed_slowing, slowed, timed
 from skillplan.planning.verdict import Failure, certify
 from skillplan.trajectory import DEFAULT_RATE, Trajectory
 
 _ROUNDS = 4
 _STIFFENING = 2.5
 _HOPELESS_DEPTH = 0.01  # m; so deep in an obstacle, the draft is on the wrong side of it
-_HEADROOM = 1.002  # keeps the sampled curve within the limits too
+_PRECISE_STEP = 0.01  # rad
 _SHORTEST = 0.1  # s
 
 
@@ -36,8 +35,11 @@ class Outcome(NamedTuple):
 def refine(problem: Problem, draft: Draft, vary: Callable[[list[Factor]], list[Factor]] = list) -> Outcome:
     """`vary` may alter the factors before each solve."""
     lessons, fixed = NO_LESSONS, fixed_states(problem, draft.chain)
+    # The last step is taken on trust, and misses a tool target by about the square of its length.
+    last_step = _PRECISE_STEP if any(stop.target.joints is None for stop in draft.stops) else math.inf
     for _ in range(_ROUNDS):
-        draft = draft._replace(chain=solve(draft.chain, vary(make_factors(problem, draft, lessons)), fixed))
+        factors = vary(make_factors(problem, draft, lessons))
+        draft = draft._replace(chain=solve(draft.chain, factors, fixed, last_step))
         outcome = judge(problem, draft)
         failure = outcome.failure
         if failure is None or problem.out_of_time:
@@ -48,8 +50,8 @@ def refine(problem: Problem, draft: Draft, vary: Callable[[list[Factor]], list[F
             suspect = (failure.time or 0) / outcome.trajectory.duration + 0.002
             lessons = lessons._replace(obstacles=lessons.obstacles * _STIFFENING, suspects=(*lessons.suspects, suspect))
         elif failure.kind in ("velocity", "acceleration"):  # only a moving start gets here
-            factor = min(1.1 * _needed_slowing(draft.chain), 2)
-            draft = draft._replace(chain=_slowed(draft.chain, factor, keep_start=True))
+            factor = min(1.1 * needed_slowing(draft.chain), 2)
+            draft = draft._replace(chain=slowed(draft.chain, factor, keep_start=True))
         else:
             lessons = lessons._replace(task=lessons.task * _STIFFENING)
     return outcome
@@ -59,7 +61,7 @@ def judge(problem: Problem, draft: Draft) -> Outcome:
     """Time a draft, and check everything that a plan promises on the result."""
     chain, guide, robot = draft.chain, draft.guide, problem.robot
     if problem.velocity is None:
-        chain = _slowed(chain, _duration(problem, draft) / chain.times[-1])
+        chain = timed(chain, _wanted_duration(problem, guide))
     trajectory = Trajectory(robot.joint_names, chain.times, chain.positions, chain.velocities)
     errors, failure, deviation = {}, None, None
     for name, share, target in draft.stops:
@@ -79,27 +81,9 @@ def judge(problem: Problem, draft: Draft) -> Outcome:
     return Outcome(draft._replace(chain=chain), trajectory, failure, errors, deviation)
 
 
-def _duration(problem: Problem, draft: Draft) -> float:
-    """The wanted duration, or the least that the limits allow if that is longer; a whole number of samples."""
-    wanted = problem.duration or (draft.guide.route.duration if draft.guide else _SHORTEST)
-    least = draft.chain.times[-1] * _needed_slowing(draft.chain) * _HEADROOM
-    wanted *= 1 - problem.phase
-    return (
-        wanted
-        if problem.duration and least <= wanted
-        else max(math.floor(wanted * DEFAULT_RATE), math.ceil(least * DEFAULT_RATE), 2) / DEFAULT_RATE
-    )
-
-
-def _needed_slowing(chain: Chain) -> float:
-    extremes: Extremes = find_extremes(chain.times, fit_hermite(chain.times, [chain.positions, chain.velocities]))
-    robot = chain.robot
-    return float(
-        max((extremes.peak(1) / robot.max_velocity).max(), np.sqrt((extremes.peak(2) / robot.max_acceleration).max()))
-    )
-
-
-def _slowed(chain: Chain, factor: float, *, keep_start: bool = False) -> Chain:
-    states = chain.states.copy()
-    states[int(keep_start) :, chain.dofs :] /= factor
-    return Chain(chain.robot, chain.times * factor, states)
+def _wanted_duration(problem: Problem, guide: Guide | None) -> float:
+    """The user's, or else the demonstrations' in whole samples, for what is left of the motion."""
+    if problem.duration:
+        return problem.duration * (1 - problem.phase)
+    taught = math.floor(guide.route.duration * DEFAULT_RATE) / DEFAULT_RATE if guide else 0.0
+    return max(taught, _SHORTEST)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -19,7 +18,7 @@ from skillplan.planning.guide import Guide
 from skillplan.planning.plan import Plan
 from skillplan.planning.query import Problem
 from skillplan.planning.search import search
-from skillplan.planning.seeds import make_guide, seeds
+from skillplan.planning.skill_seeds import make_guide
 from skillplan.planning.target import Target
 from skillplan.scene.scene import Scene
 from skillplan.trajectory import Trajectory
@@ -78,7 +77,7 @@ def replan(
         guide,
     )
     warm.chain.states[0] = state.ravel()
-    return Plan.of(problem, search(problem, itertools.chain([lambda: warm], seeds(problem, guide))))
+    return Plan.of(problem, search(problem, warm))
 
 
 def _remainder(old: Chain, trajectory: Trajectory, at: float, guide: Guide | None) -> Chain:

@@ -83,7 +83,7 @@ def _free_share(space: Workspace, margins: Floats, a: Floats, b: Floats, most: f
         share = most if step == most - free else free + step
         for dof in range(len(a)):
             q[dof] = a[dof] + share * (b[dof] - a[dof])
-        if probe(space, q, margins, np.bool_(True)):
+        if probe(space, q, margins, True):
             break
         free, fresh = share, True
     return free

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import itertools
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from skillplan.planning.draft import Draft
+from skillplan.planning.move_seeds import move_seeds
 from skillplan.planning.query import Problem
 from skillplan.planning.reach import DeadEndError
 from skillplan.planning.refine import Outcome, refine
-from skillplan.planning.seeds import Seed
+from skillplan.planning.skill_seeds import skill_seeds
 from skillplan.planning.verdict import Failure, pose_failure
 
-_DEAD_ENDS_PER_SECOND = 6  # of time budget; so many in a row mean that there is no way
+_DEAD_ENDS = 6  # per route and second of time budget; so many more than there were seeds mean that there is no way
 
 
 class Result(NamedTuple):
@@ -23,25 +25,34 @@ class Result(NamedTuple):
     attempts: int
 
 
-def search(problem: Problem, seeds: Iterable[Seed]) -> Result:
+def search(problem: Problem, warm: Draft | None = None) -> Result:
+    """The same problem and seed give the same attempts in the same order; time only cuts them short."""
     if failure := _impossible(problem):
         return Result(failure, None, 0)
+    if problem.skill:
+        seeds, routes = (
+            skill_seeds(problem, problem.skill.routes, warm.guide if warm else None),
+            len(problem.skill.routes),
+        )
+    else:
+        assert problem.goal
+        seeds, routes = move_seeds(problem, problem.goal), 1
+    if warm:
+        seeds = itertools.chain([lambda: warm], seeds)
+    patience = _DEAD_ENDS * max(problem.query.time_budget, 1) * routes
     nearest: Outcome | None = None
     dead_ends, attempts = 0, 0
-    patience = (
-        _DEAD_ENDS_PER_SECOND * max(problem.query.time_budget, 1) * (len(problem.skill.routes) if problem.skill else 1)
-    )
-    for attempts, seed in enumerate(seeds, 1):  # noqa: B007
+    while dead_ends < patience and not (attempts and problem.out_of_time):
+        attempts += 1
+        seed = next(seeds)
         try:
             outcome = refine(problem, seed())
         except DeadEndError as dead_end:
-            failure, dead_ends = dead_end.failure, dead_ends + 1 + dead_end.final * _DEAD_ENDS_PER_SECOND
-        else:
-            if outcome.failure is None:
-                return Result(None, outcome, attempts)
-            nearest, dead_ends = min(nearest or outcome, outcome, key=_shortfall), 0
-        if dead_ends >= patience or problem.out_of_time:
-            break
+            failure, dead_ends = dead_end.failure, dead_ends + (_DEAD_ENDS if dead_end.final else 1)
+            continue
+        if outcome.failure is None:
+            return Result(None, outcome, attempts)
+        nearest, dead_ends = min(nearest or outcome, outcome, key=_shortfall), max(dead_ends - 1, 0)
     return Result(_explained(failure if dead_ends else None, nearest), nearest, attempts)
 
 

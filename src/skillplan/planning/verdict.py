@@ -32,6 +32,7 @@ Kind = Literal[
 
 _ROUNDING = 1e-6  # by which a limit may seem broken in a file's last decimals: rad or m, and a share of a rate
 _SAMPLING_MARGIN = 1e-4  # m that plans keep on top of the sampling error, so that their files pass `check` too
+_END_ACCELERATIONS = np.array([[0.0, 0, 2, 6], [0, 0, 2, 0]])  # of a cubic in u, at 1 and at 0
 _FARTHEST = 1.0  # m; a greater clearance is reported as this
 
 
@@ -89,12 +90,30 @@ def certify(checker: Checker, trajectory: Trajectory) -> Failure | None:
     """Check a planned curve, with room for straight lines between its samples. Sets its `least_rate`."""
     if failure := limit_failure(checker.robot, trajectory):
         return failure
+    beyond = sampled_accelerations(trajectory.times, trajectory.spline) - checker.robot.max_acceleration
+    if beyond.max() > 0:
+        knot, joint = divmod(int(beyond.argmax()), beyond.shape[1])
+        return _beyond_limit(checker.robot, 2, joint, float(trajectory.times[knot]), float(beyond.max()))
     # A chord over h seconds strays from the curve by at most acceleration × h² / 8.
     strays = checker.arm.levers @ trajectory.extremes.peak(2) / 8
     failure, room = _collision_failure(checker, trajectory, strays / DEFAULT_RATE**2 + _SAMPLING_MARGIN)
     if failure is None:
         trajectory.least_rate = math.sqrt((strays / (room - _SAMPLING_MARGIN)).max(initial=0.0))
     return failure
+
+
+def sampled_accelerations(knots: Floats, cubic: Floats) -> Floats:
+    """(N, joints) the greatest acceleration about each knot, of the spline or of a cubic through its samples.
+
+    Where acceleration jumps between two samples, such a cubic overshoots by up to a third of the jump.
+    """
+    sides = np.empty((2, len(knots), cubic.shape[2]))
+    sides[0, 1:], sides[1, :-1] = (_END_ACCELERATIONS @ cubic).swapaxes(0, 1) / np.square(knots[1:] - knots[:-1])[
+        :, None
+    ]
+    sides[0, 0], sides[1, -1] = sides[1, 0], sides[0, -1]
+    greatest: Floats = np.abs(sides + (sides - sides[::-1]) / 3).max(axis=0)
+    return greatest
 
 
 def clearances(trajectory: Trajectory, robot: Robot, scene: Scene | None, times: ArrayLike) -> Floats:

@@ -1,0 +1,108 @@
+"""First guesses for a skill, cheapest first."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import count
+
+import numpy as np
+
+from skillplan.errors import SkillplanError
+from skillplan.factors.pose_error import shifted_poses
+from skillplan.geometry.arrays import Floats
+from skillplan.geometry.rotations import quaternion_of
+from skillplan.planning.draft import Draft, Seed, along, arc_lengths, chain_through, list_stops
+from skillplan.planning.guide import Guide
+from skillplan.planning.ik import follow
+from skillplan.planning.query import Problem
+from skillplan.planning.reach import start_configuration, tracks, way_to
+from skillplan.planning.target import Target
+from skillplan.robot.kinematics import world_frames
+from skillplan.skill.route import Observation, Route
+
+_STEPS_PER_KNOT = 4  # of inverse kinematics
+_SAMPLE_EVERY = 3  # attempts; the others sample in joint space
+
+
+def skill_seeds(problem: Problem, routes: Sequence[Route], resumed: Guide | None = None) -> Iterator[Seed]:
+    """Without end. Each route gets its turn, the most likely first; `resumed` stands in for its route's guide."""
+    guides = [resumed if resumed and resumed.route is route else make_guide(problem, route) for route in routes]
+    if len(guides) > 1:
+        guides.sort(key=lambda guide: -guide.route.log_likelihood(guide.observations))
+    for guide in guides:
+        yield partial(_along, problem, guide, guide.poses, 0)
+    for attempt in count():
+        for guide in guides:
+            yield partial(_around_obstacles, problem, guide, attempt)
+            if attempt % _SAMPLE_EVERY == _SAMPLE_EVERY - 1:
+                yield partial(_along, problem, guide, shifted_poses(guide.poses, guide.draw(problem.rng)), attempt)
+
+
+def make_guide(problem: Problem, route: Route) -> Guide:
+    targets = [_observed(problem, target, route, target.phase) for target in problem.via]
+    if problem.goal:
+        targets.append(_observed(problem, problem.goal, route, 1.0))
+    return Guide(route, _observed(problem, problem.start, route, problem.phase), targets)
+
+
+def _observed(problem: Problem, target: Target, route: Route, phase: float | None) -> Observation:
+    position, orientation = target.position, target.orientation
+    if target.joints is not None:
+        frame = world_frames(problem.robot.joints, np.array(target.joints))[-1].tolist()
+        position, orientation = frame[3], quaternion_of(frame)
+    if route.orientations is None:
+        if position is None:
+            raise SkillplanError("This skill has no orientations, so each of its targets needs a position.")
+        orientation = None
+    phase = route.nearest_phase(position, orientation) if phase is None else phase
+    return Observation(phase, position, orientation, target.tolerance, target.angle_tolerance)
+
+
+def _draft(problem: Problem, guide: Guide, positions: Floats) -> Draft:
+    times = (guide.phases - problem.phase) * (problem.duration or guide.route.duration)
+    stops = list_stops(problem, [(phase - problem.phase) / (1 - problem.phase) for phase in guide.target_phases])
+    return Draft(chain_through(problem, times, positions), stops, guide)
+
+
+def _tracked(problem: Problem, q: Floats, poses: Floats, weights: Floats) -> Floats:
+    path: Floats = follow(problem.robot, q[None], poses.copy(), weights.copy(), _STEPS_PER_KNOT)[0][0]
+    return path
+
+
+def _along(problem: Problem, guide: Guide, poses: Floats, attempt: int) -> Draft:
+    """Inverse kinematics along the skill's expected path or a sample of it, blind to obstacles."""
+    start = start_configuration(problem, attempt, then=(poses, guide.ik_weights))
+    return _draft(problem, guide, _tracked(problem, start, poses, guide.ik_weights))
+
+
+def _around_obstacles(problem: Problem, guide: Guide, attempt: int) -> Draft:
+    """A free branch through each stretch that must be kept, and sampled ways between them."""
+    anchors, weights = guide.anchors, guide.ik_weights
+    covered = arc_lengths(anchors[:, :3])
+    progress = covered + (0.3 * covered[-1] + 1e-6) * guide.phases  # mostly the skill's rhythm, but never still
+    positions = np.empty((len(anchors), len(problem.robot.joint_names)))
+    positions[0] = start_configuration(problem, attempt + 1)
+    done = 0
+    for first, end in _stretches(guide):
+        poses, stretch_weights = anchors[first:end], weights[first:end]
+        if end == len(anchors) and problem.goal and problem.goal.joints is not None:
+            options = _tracked(problem, np.array(problem.goal.joints), poses[::-1], stretch_weights[::-1])[None, ::-1]
+        else:
+            blind = _tracked(problem, positions[done], anchors[done : first + 1], weights[done : first + 1])[-1]
+            options = tracks(problem, blind, poses, stretch_weights, "The skill", 0.3 + 0.15 * attempt, guide.leeway)
+        way, chosen = way_to(problem, positions[done], options[:, 0], "the constrained part of the skill", attempt)
+        shares = (progress[done:first] - progress[done]) / (progress[first] - progress[done])
+        positions[done:first], positions[first:end] = along(way, shares * arc_lengths(way)[-1]), options[chosen]
+        done = end - 1
+    return _draft(problem, guide, positions)
+
+
+def _stretches(guide: Guide) -> list[tuple[int, int]]:
+    """The first and end knot of each run that is anchored, is a via-point or ends the motion."""
+    kept = guide.anchored
+    for phase in guide.target_phases:
+        kept[np.abs(guide.phases - phase).argmin()] = True
+    kept[0], kept[-1] = False, True
+    edges = np.flatnonzero(np.diff(kept, append=False)) + 1
+    return list(zip(edges[::2].tolist(), edges[1::2].tolist()))

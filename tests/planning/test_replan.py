@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+
+import skillplan as sp
+
+
+def assert_takes_over(new, old, at):
+    for derivative in (0, 1):
+        np.testing.assert_allclose(new.trajectory.at(0, derivative), old.trajectory.at(at, derivative), atol=1e-9)
+    np.testing.assert_allclose(new.trajectory.at(new.trajectory.duration, 1), 0, atol=1e-12)
+    assert sp.check(new.trajectory, new.robot, new.scene).ok
+
+
+@pytest.mark.parametrize("share", [0, 0.05, 0.2, 0.5, 0.9, 0.995])
+def test_with_nothing_changed_the_tools_path_stands(plan, share, jaco):
+    at = share * plan.trajectory.duration
+    new = sp.replan(plan, at)
+    assert_takes_over(new, plan, at)
+    assert new.trajectory.duration == pytest.approx(plan.trajectory.duration - at)
+    times = np.linspace(0, new.trajectory.duration, 50)
+    paths = [jaco.tool_poses(q)[0] for q in (new.trajectory.at(times), plan.trajectory.at(at + times))]
+    np.testing.assert_allclose(*paths, atol=0.03)
+
+
+def test_an_obstacle_that_moves_into_the_way_is_avoided(box_skill, jaco, start):
+    scene = sp.Scene([sp.Sphere(0.03, pose=sp.Pose((1, 1, 1)), name="ball")])
+    old = sp.reproduce(box_skill, jaco, start, scene)
+    at = 0.1 * old.trajectory.duration
+    scene = scene.moved("ball", jaco.tool_pose(old.trajectory.at(3 * at)))
+    assert not sp.check(old.trajectory, jaco, scene).ok
+    assert_takes_over(sp.replan(old, at, scene=scene), old, at)
+
+
+def test_a_moved_object_is_followed_again_and_again(box_skill, jaco, start, tool_path):
+    plan = sp.reproduce(box_skill, jaco, start)
+    for step in (1, 2, 3):
+        shift, old = sp.Pose((0, 0.02 * step, 0)), plan
+        plan = sp.replan(old, 1.0, objects=shift)
+        assert_takes_over(plan, old, 1.0)
+        assert np.linalg.norm(tool_path(plan)[-1] - shift.apply(box_skill.positions(1.0))) < 0.008
+    assert plan.trajectory.duration == pytest.approx(box_skill.duration - 3, abs=0.02)
+
+
+def test_a_measured_state_is_the_new_start(plan):
+    position, velocity = plan.trajectory.at(2.0) + 0.01, 0.8 * plan.trajectory.at(2.0, 1)
+    new = sp.replan(plan, 2.0, position=position, velocity=velocity).trajectory
+    np.testing.assert_allclose([new.at(0), new.at(0, 1)], [position, velocity], atol=1e-12)
+
+
+def test_via_points_ahead_are_kept_and_those_behind_dropped(box_skill, jaco, start):
+    via = [sp.Target(box_skill.positions(phase) + 0.03, phase=phase) for phase in (0.2, 0.4)]
+    old = sp.reproduce(box_skill, jaco, start, via=via)
+    at = 0.3 * old.trajectory.duration
+    new = sp.replan(old, at)
+    assert list(new.target_errors) == ["start", "via-point 1"]
+    reached = jaco.tool_pose(new.trajectory.at(0.1 * old.trajectory.duration)).position
+    np.testing.assert_allclose(reached, via[1].position, atol=1e-4)
+
+
+def test_the_gripper_keeps_its_moment(carrying, jaco, start):
+    old = sp.reproduce(carrying, jaco, start).trajectory
+    new = sp.replan(sp.reproduce(carrying, jaco, start), 2.0).trajectory
+    times = np.linspace(0, new.duration, 80)
+    np.testing.assert_allclose(new.channel_at("gripper", times), old.channel_at("gripper", 2 + times), atol=1e-6)
+
+
+def test_a_move_at_full_speed_swerves_within_its_limits(jaco, start):
+    old = sp.move(jaco, start, start + np.array([2.0, 0, 0, 0, 0, 0]))
+    at = 0.3 * old.trajectory.duration
+    new = sp.replan(old, at, scene=sp.Scene([sp.Sphere(0.05, pose=jaco.tool_pose(old.trajectory.at(2 * at)))]))
+    assert_takes_over(new, old, at)
+    np.testing.assert_allclose(new.trajectory.positions[-1], old.trajectory.positions[-1])
+
+
+def test_nothing_is_left_after_the_end(plan):
+    with pytest.raises(sp.SkillplanError, match="nothing is left"):
+        sp.replan(plan, plan.trajectory.duration)
