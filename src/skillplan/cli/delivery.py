@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import click
 
 import skillplan as sp
+from skillplan import viz
 from skillplan.cli.options import option_group
 from skillplan.cli.output import Status, answer, tell
 from skillplan.cli.paths import OUTPUT, check_outputs
@@ -72,7 +73,8 @@ class Delivery(NamedTuple):
     def _draw(self, plan: sp.Plan) -> list[Path]:
         if self.picture is None:
             return []
-        raise SkillplanError("Pictures are not available yet.")
+        viz.save(plan, self.picture)
+        return [self.picture]
 
 
 def _save_array(array: Any, path: Path) -> None:

@@ -1,7 +1,7 @@
 """The `skillplan` program: finds the command, and turns what happens into an exit status."""
 
 import gc
-import importlib.util
+import importlib
 import os
 import signal
 import sys
@@ -27,8 +27,8 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             raise click.UsageError(f"There is no command {cmd_name!r}; the commands are {', '.join(_COMMANDS)}.")
-        module = f"skillplan.cli.{cmd_name}"
-        return getattr(importlib.import_module(module), cmd_name) if importlib.util.find_spec(module) else None
+        found: click.Command = getattr(importlib.import_module(f"skillplan.cli.{cmd_name}"), cmd_name)
+        return found
 
 
 @click.group(cls=_Commands, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})

@@ -76,7 +76,7 @@ def duration_of(skill: Skill, example: Example) -> float:
 
 def tube_rings(route: Route, sides: int = 20) -> Floats:
     """(K, sides, 3): around each mean position, the ellipse across the path that 95% of motions pass through."""
-    tangents = np.gradient(route.positions, axis=0)
+    tangents = route.velocities[:, :3]
     tangent, across = np.array([0.0, 0.0, 1.0]), np.array([1.0, 0.0, 0.0])
     frames = np.empty((len(tangents), 3, 2))
     for index, step in enumerate(tangents):  # carried along the path, so that the tube does not twist

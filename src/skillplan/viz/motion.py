@@ -11,7 +11,7 @@ from skillplan.errors import SkillplanError
 from skillplan.geometry.arrays import Floats
 from skillplan.planning.plan import Plan
 from skillplan.planning.target import as_target
-from skillplan.planning.verdict import Failure, check
+from skillplan.planning.verdict import Failure, check, clearances
 from skillplan.robot.robot import Robot
 from skillplan.scene.scene import Scene
 from skillplan.skill.skill import Skill
@@ -20,7 +20,7 @@ from skillplan.trajectory import Trajectory
 _SAMPLES = 300
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Motion:
     """A trajectory in its scene, with its verdict.
 
@@ -62,8 +62,15 @@ class Motion:
     def headline(self) -> str:
         if self.failure or self.trajectory is None:
             return f"Not safe to run. {self.failure.message if self.failure else ''}"
-        clear = f", {1e3 * self.clearance:.0f} mm clear of obstacles" if self.scene.names and self.clearance else ""
-        return f"Checked and safe: {self.trajectory.duration:.1f} s{clear}."
+        clear = f"{1e3 * (self.clearance or 0):.0f} mm clear of obstacles" if self.scene.names else "with no obstacles"
+        return f"Checked and safe: {self.trajectory.duration:.1f} s, {clear}."
+
+    @property
+    def curve(self) -> Trajectory:
+        """The trajectory, for plots that cannot do without one."""
+        if self.trajectory is None:
+            raise SkillplanError(f"This plan has no motion to draw. {self.headline}")
+        return self.trajectory
 
     @property
     def moment(self) -> float | None:
@@ -84,6 +91,18 @@ class Motion:
         return self.robot.tool_poses(self.joints(self.times))[0] if self.trajectory else np.empty((0, 3))
 
     @cached_property
+    def clearances(self) -> Floats:
+        """(M,) metres from the arm to the nearest obstacle at `times`, up to 1."""
+        return clearances(self.curve, self.robot, self.scene, self.times)
+
+    @property
+    def telling_time(self) -> float:
+        """The one moment to show: the failure, or the closest call."""
+        if self.moment is not None:
+            return self.moment
+        return float(self.times[self.clearances.argmin() if self.trajectory and self.scene.names else -1])
+
+    @cached_property
     def culprits(self) -> tuple[frozenset[str], frozenset[str]]:
         """The names of the links and of the obstacles at fault. A joint stands for the link that it moves."""
         if self.failure is None:
@@ -97,14 +116,15 @@ class Motion:
 
     def joints(self, times: Floats, derivative: int = 0) -> Floats:
         """(M, joints), in the robot's order."""
-        if self.trajectory is None:
-            raise SkillplanError(f"This plan has no motion to draw. {self.headline}")
-        order = [self.trajectory.joint_names.index(name) for name in self.robot.joint_names]
-        return self.trajectory.at(times, derivative)[:, order]
+        order = [self.curve.joint_names.index(name) for name in self.robot.joint_names]
+        return self.curve.at(times, derivative)[:, order]
 
     def joints_at(self, time: float) -> Floats | None:
         """None if nothing says where the arm is."""
         return self.joints(np.array([time]))[0] if self.trajectory else self.still
+
+    def __repr__(self) -> str:
+        return f"<Motion: {self.headline}>"
 
 
 def _telling_joints(plan: Plan) -> Floats | None:

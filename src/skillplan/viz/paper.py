@@ -15,7 +15,7 @@ from skillplan.viz import style
 from skillplan.viz.bands import quantity_rows
 from skillplan.viz.motion import Motion
 from skillplan.viz.skill_plots import checked_skill, plot_quantity
-from skillplan.viz.stage import Stage, arm_solids, draw_tube, image_shape
+from skillplan.viz.space_plots import draw_motions
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -60,14 +60,8 @@ def reproductions_figure(plans: Iterable[Plan | Motion]) -> Figure:
 
 
 def _draw_panel(ax: Axes, motions: list[Motion]) -> None:
-    first, stage = motions[0], Stage(motions, image_shape(ax))
-    time = first.times[0] + 0.35 * (first.times[-1] - first.times[0]) if first.moment is None else first.moment
-    stage.draw(ax, [(arm_solids(first, time, blamed=True), 1.0)])
-    if first.skill:
-        draw_tube(ax, stage.camera, first.skill)
-    for index, motion in enumerate(motions):
-        stage.draw_path(ax, motion.path, style.DANGER if motion.failure else style.series_colour(index))
-    stage.draw_names(ax)
+    draw_motions(ax, motions)
     safe = sum(motion.failure is None for motion in motions)
-    title = style.label(first.headline, 70) if len(motions) == 1 else f"{len(motions)} starts, {safe} checked and safe"
-    ax.set_title(title, size="medium", color=style.INK if safe == len(motions) else style.DANGER, **style.LITERAL)
+    title = motions[0].headline if len(motions) == 1 else f"{len(motions)} starts, {safe} checked and safe"
+    colour = style.INK if safe == len(motions) else style.DANGER
+    ax.set_title(style.paragraph(title, 60), size="medium", color=colour, y=1.0, va="center", **style.LITERAL)

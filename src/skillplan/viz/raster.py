@@ -17,8 +17,9 @@ from skillplan.geometry.arrays import Bools, Floats
 from skillplan.jit import kernel
 from skillplan.viz.solids import Solid
 
-_LIGHT = np.array([-0.35, 0.6, 0.72])  # towards it, in the camera's frame
+_LIGHT = np.array([-0.3, 0.5, 0.81])  # towards it, in the camera's frame
 _SAME_SURFACE = 0.015  # m of depth
+_SHADOW = 0.9  # of the light that is left in one
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,13 +49,20 @@ class Camera:
         left, bottom = self.corner
         return left, left + self.pitch * self.shape[1], bottom, bottom + self.pitch * self.shape[0]
 
+    @property
+    def matrix(self) -> Floats:
+        """(4, 4), from the world to column, row and w."""
+        scale = np.array([[self.pitch], [self.pitch], [1.0]])
+        return np.vstack([np.column_stack([self.axes, [*-self.corner, 0.0]]) / scale, [0.0, 0.0, 0.0, 1.0]])
+
     def flatten(self, points: Floats) -> Floats:
         """(u, v) of world points (..., 3)."""
         return points @ self.axes[:2].T
 
     def locate(self, points: Floats) -> Floats:
         """Column, row and w of world points (..., 3)."""
-        located: Floats = (points @ self.axes.T - [*self.corner, 0.0]) / [self.pitch, self.pitch, 1.0]
+        matrix = self.matrix
+        located: Floats = (points.reshape(-1, 3) @ matrix[:3, :3].T + matrix[:3, 3]).reshape(points.shape)
         return located
 
 
@@ -75,16 +83,23 @@ class Layer:
     @cached_property
     def pixels(self) -> NDArray[np.uint8]:
         """(rows, columns, 4) RGBA, shaded."""
-        first, second, third = self._triangles.transpose(1, 0, 2)
-        normals = np.cross(second - first, third - first) @ self.camera.axes.T
-        # Turned to the viewer, since files wind their triangles either way.
-        lit = normals @ _LIGHT * np.sign(normals[:, 2]) / np.maximum(np.linalg.norm(normals, axis=1), 1e-30)
+        lit = self._normals @ self.camera.axes.T @ _LIGHT
         colours = np.reshape([to_rgb(solid.colour) for solid in self._solids], (-1, 3))
         colours = colours.repeat([len(solid.faces) for solid in self._solids], axis=0)
         palette = np.full((len(colours) + 1, 4), 255, dtype=np.uint8)
         palette[:-1, :3] = (255 * colours * (0.66 + 0.42 * lit[:, None])).clip(0, 255)
         palette[-1, 3] = 0
         return palette.take(self._owners, axis=0)
+
+    def shadowed(self, casters: Sequence[Solid]) -> NDArray[np.uint8]:
+        """`pixels`, with level surfaces darkened straight below some solids, which shows how high those are."""
+        image = self.pixels.copy()
+        if casters:
+            sun = Camera.framing(np.vstack([solid.vertices for solid in casters]), -90.0, 90.0, (600, 600))
+            to_sun = sun.matrix @ np.linalg.inv(self.camera.matrix)
+            level = np.append(self._normals[:, 2] > 0.9, False)
+            _darken(image, self.depth, self._owners, level, to_sun, Layer(sun, casters).depth)
+        return image
 
     def hides(self, points: Floats) -> Bools:
         """Which world points (N, 3) lie behind these solids."""
@@ -94,6 +109,15 @@ class Layer:
         nearest = self.depth[rows.clip(0, height - 1).astype(int), columns.clip(0, width - 1).astype(int)]
         hidden: Bools = inside & (nearest > w + _SAME_SURFACE)
         return hidden
+
+    @cached_property
+    def _normals(self) -> Floats:
+        """(F, 3) in the world, turned to the viewer, since files wind their triangles either way."""
+        first, second, third = self._triangles.transpose(1, 0, 2)
+        normals = np.cross(second - first, third - first)
+        scales = np.sign(normals @ self.camera.axes[2]) / np.maximum(np.linalg.norm(normals, axis=1), 1e-30)
+        unit: Floats = normals * scales[:, None]
+        return unit
 
 
 @kernel
@@ -116,3 +140,21 @@ def _fill(triangles: Floats, depth: Floats, owners: NDArray[np.int32]) -> None:
                 nearness = w + first * w1 + second * w2
                 if min(first, second, 1.0 - first - second) > -1e-9 and nearness > depth[row, column]:
                     depth[row, column], owners[row, column] = nearness, face
+
+
+@kernel
+def _darken(
+    image: NDArray[np.uint8], depth: Floats, owners: NDArray[np.int32], level: Bools, to_sun: Floats, heights: Floats
+) -> None:
+    """Dim the pixels of level triangles over which the sun, whose depth buffer is `heights`, sees something."""
+    for row in range(depth.shape[0]):
+        for column in range(depth.shape[1]):
+            if not level[owners[row, column]]:
+                continue
+            w = depth[row, column]
+            x = to_sun[0, 0] * column + to_sun[0, 1] * row + to_sun[0, 2] * w + to_sun[0, 3]
+            y = to_sun[1, 0] * column + to_sun[1, 1] * row + to_sun[1, 2] * w + to_sun[1, 3]
+            z = to_sun[2, 0] * column + to_sun[2, 1] * row + to_sun[2, 2] * w + to_sun[2, 3]
+            if 0 <= x < heights.shape[1] and 0 <= y < heights.shape[0] and heights[int(y), int(x)] > z:
+                for colour in range(3):
+                    image[row, column, colour] = int(_SHADOW * image[row, column, colour])

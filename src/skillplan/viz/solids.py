@@ -51,6 +51,21 @@ def obstacle_solids(scene: Scene) -> dict[str, Solid]:
     return solids
 
 
+def placed_obstacles(scene: Scene) -> dict[str, Solid]:
+    """Each obstacle in the world."""
+    return {one.name: solid.placed(one.pose) for one, solid in zip(scene.obstacles, obstacle_solids(scene).values())}
+
+
+def placed_links(robot: Robot, q: Floats | None) -> dict[str, Solid]:
+    """Each link in the world; none without joint positions."""
+    poses = {} if q is None else robot.link_poses(q)
+    return {link: solid.placed(poses[link]) for link, solid in link_solids(robot).items() if poses}
+
+
+def blamed(solids: dict[str, Solid], culprits: frozenset[str], colour: str) -> dict[str, Solid]:
+    return {name: solid._replace(colour=colour) if name in culprits else solid for name, solid in solids.items()}
+
+
 def _link_shapes(robot: Robot, link: str) -> list[Shape]:
     """The visual shapes, unless their files are missing, as they often are in a description copied for planning."""
     visual, collision = robot.description.visual.get(link), robot.description.collision.get(link)
@@ -74,7 +89,7 @@ def _surface(obstacle: Obstacle) -> tuple[Floats, Ints]:
         return _cubes(obstacle.points, obstacle.resolution)
     if isinstance(obstacle, DistanceGrid):
         shell = np.abs(obstacle.values) <= obstacle.resolution * 0.6
-        return _cubes(np.argwhere(shell) * obstacle.resolution, obstacle.resolution)
+        return _cubes(np.argwhere(shell).astype(np.float64) * obstacle.resolution, obstacle.resolution)
     return triangulate(obstacle)
 
 

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
     from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+    from matplotlib.figure import Figure, SubFigure
 
 INK = "#263238"
 FAINT = "#8d99a1"
 DANGER = "#d62728"
+STRUCK = "#f4978e"  # the obstacle that a link hits; paler, so that the link stands out against it
 OBSTACLE = "#f0b45f"
+CARRIED = "#a98be0"
 TOUCHABLE = "#8fc7a3"  # an obstacle that some link may touch
 BACKDROP = "#eceff1"  # an obstacle as large as a table or a wall
 ARM = ("#66788a", "#b9c5d0")  # alternate links
@@ -34,6 +37,11 @@ def label(text: str, longest: int = 32) -> str:
     return line if len(line) <= longest else f"{line[: longest // 2 - 1]}…{line[-longest // 2 :]}"
 
 
+def paragraph(text: str, width: int) -> str:
+    """A message that may hold names, in at most four lines of `width` letters."""
+    return textwrap.fill(label(text, 4 * width), width, max_lines=4)
+
+
 def new_figure(width: float, height: float) -> Figure:
     """In inches. It belongs to no window, so it needs no display and leaves pyplot's state alone."""
     from matplotlib.figure import Figure
@@ -52,7 +60,7 @@ def tidy(ax: Axes, xlabel: str, ylabel: str) -> None:
     ax.locator_params(nbins=5)
 
 
-def legend(parent: Axes | Figure, entries: Sequence[tuple[Artist, str]], **options: Any) -> None:
+def legend(parent: Figure | SubFigure, entries: Sequence[tuple[Artist, str]], **options: Any) -> None:
     handles, names = [handle for handle, _ in entries], [label(name) for _, name in entries]
     made = parent.legend(handles, names, **{"frameon": False, "fontsize": "small", **options})
     for text in made.get_texts():

@@ -1,0 +1,88 @@
+"""`skillplan show`."""
+
+from __future__ import annotations
+
+import zipfile
+from pathlib import Path
+
+import click
+
+import skillplan as sp
+from skillplan import viz
+from skillplan.cli import values
+from skillplan.cli.options import Pairs, object_options, required, robot_options, scene_options
+from skillplan.cli.output import Status, answer
+from skillplan.cli.paths import INPUT, OUTPUT, check_outputs, command
+from skillplan.errors import SkillplanError
+from skillplan.formats.documents import unique_keys
+
+skill_option = click.option("--skill", type=INPUT, help="With a trajectory, also draw this skill's 95% tube.")
+
+
+@command
+@click.argument("path", type=INPUT)
+@click.option("-o", "--output", type=OUTPUT, required=True, help="The picture: .png, .svg, .pdf or .gif.")
+@robot_options
+@scene_options
+@skill_option
+@object_options
+@click.option("--view", metavar="AZIMUTH,ELEVATION", help="In degrees.  [default: where the path shows best]")
+@click.option(
+    "--carry",
+    type=values.PAIR,
+    multiple=True,
+    metavar="OBSTACLE=SECONDS",
+    help="In a .gif, draw it going along with the tool from then on.",
+)
+def show(
+    path: Path,
+    output: Path,
+    robot: sp.Robot | None,
+    scene: sp.Scene,
+    skill: Path | None,
+    objects: dict[str, sp.Pose] | sp.Pose | None,
+    view: str | None,
+    carry: Pairs,
+) -> Status:
+    """Draw a skill, or a trajectory in its scene.
+
+    A trajectory needs --robot and --tool. It is checked first, and an unsafe one is drawn with the link and the
+    moment at fault.
+    """
+    from skillplan.viz.saving import check_suffix
+
+    check_suffix(output)
+    check_outputs([output])
+    angles = None if view is None else values.numbers(view)
+    carried = {name: values.number(text) for name, text in unique_keys(carry).items()}
+    subject = load_subject(path, robot, scene, skill, objects)
+    viz.save(subject, output, scene=scene if is_skill(path) else None, view=angles, carry=carried)
+    if isinstance(subject, sp.Skill):
+        return answer({"files": [output]}, f"Wrote {output}.")
+    facts = {"safe": subject.failure is None, "failure": subject.failure and vars(subject.failure), "files": [output]}
+    return answer(facts, f"{subject.headline}\nWrote {output}.")
+
+
+def is_skill(path: Path) -> bool:
+    """Skills are zip archives, under whatever name; no trajectory format is."""
+    return path.suffix.lower() == ".skill" or (path.is_file() and zipfile.is_zipfile(path))
+
+
+def load_subject(
+    path: Path,
+    robot: sp.Robot | None,
+    scene: sp.Scene,
+    skill: Path | None,
+    objects: dict[str, sp.Pose] | sp.Pose | None,
+) -> sp.Skill | viz.Motion:
+    """A skill with its objects in place, or a trajectory with its verdict."""
+    from skillplan.formats.trajectories import load_trajectory
+
+    if is_skill(path):
+        if skill:
+            raise SkillplanError(f"{path} is a skill already; --skill goes with a trajectory.")
+        return sp.Skill.load(path).place(objects or {})
+    if objects and not skill:
+        raise SkillplanError("--object places a skill, and so needs --skill.")
+    arm, learned = required(robot), sp.Skill.load(skill).place(objects or {}) if skill else None
+    return viz.Motion.checked(load_trajectory(path, arm.joint_names), arm, scene, learned)

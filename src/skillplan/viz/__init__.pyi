@@ -1,0 +1,14 @@
+from .motion import Motion as Motion
+from .motion_plots import plot_clearance as plot_clearance
+from .motion_plots import plot_joint as plot_joint
+from .motion_plots import plot_rates as plot_rates
+from .paper import prior_figure as prior_figure
+from .paper import reproductions_figure as reproductions_figure
+from .saving import save as save
+from .sheets import plan_figure as plan_figure
+from .sheets import skill_figure as skill_figure
+from .skill_plots import plot_alignment as plot_alignment
+from .skill_plots import plot_prior as plot_prior
+from .space_plots import plot_paths as plot_paths
+from .space_plots import plot_scene as plot_scene
+from .viewer.app import Viewer as Viewer

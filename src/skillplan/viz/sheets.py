@@ -1,0 +1,76 @@
+"""All that there is to see of one skill or one plan, on one page."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING
+
+from matplotlib.lines import Line2D
+
+from skillplan.planning.plan import Plan
+from skillplan.scene.scene import Scene
+from skillplan.skill.skill import Skill
+from skillplan.viz import style
+from skillplan.viz.bands import quantity_rows
+from skillplan.viz.motion import Motion
+from skillplan.viz.motion_plots import plot_clearance, plot_joint, plot_rates
+from skillplan.viz.paper import draw_prior
+from skillplan.viz.skill_plots import checked_skill, plot_alignment
+from skillplan.viz.space_plots import plot_paths, plot_scene
+from skillplan.viz.stage import FROM_ABOVE, View
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure, SubFigure
+
+_JOINTS_IN_A_ROW = 4
+
+
+def skill_figure(skill: Skill, *, scene: Scene | None = None, view: View | None = None) -> Figure:
+    """The prior's bands; below them the paths in space, and the demonstrations before and after alignment."""
+    heights = 0.5 + 2.1 * len(quantity_rows(checked_skill(skill))), 4.6
+    figure = style.new_figure(13, sum(heights))
+    above, below = figure.subfigures(2, 1, height_ratios=heights, squeeze=False)[:, 0]
+    draw_prior(above, skill)
+    _draw_demonstrations(below, skill, scene, view)
+    return figure
+
+
+def plan_figure(plan: Plan | Motion, *, view: View | None = None) -> Figure:
+    """The verdict, the path in its scene from two sides, the clearance, and the joints against their limits."""
+    motion = Motion.of(plan)
+    joint_rows = math.ceil(len(motion.robot.joint_names) / _JOINTS_IN_A_ROW)
+    joint_columns = math.ceil(len(motion.robot.joint_names) / joint_rows)
+    heights = [5.4, 2.3, 1.9 * joint_rows] if motion.trajectory else [5.4]
+    figure = style.new_figure(13, 0.5 + sum(heights))
+    colour = style.DANGER if motion.failure else style.INK
+    figure.suptitle(style.paragraph(motion.headline, 120), color=colour, weight="bold", **style.LITERAL)
+    parts = figure.subfigures(len(heights), 1, height_ratios=heights, squeeze=False)[:, 0]
+    for ax, angles in zip(parts[0].subplots(1, 2), (view, FROM_ABOVE)):
+        plot_scene(motion, ax, view=angles)
+    if motion.trajectory:
+        clearance, velocities, accelerations = parts[1].subplots(1, 3)
+        plot_clearance(motion, clearance)
+        plot_rates(motion, velocities)
+        plot_rates(motion, accelerations, derivative=2)
+        for place, joint in enumerate(motion.robot.joint_names, 1):
+            plot_joint(motion, joint, parts[2].add_subplot(joint_rows, joint_columns, place))
+    return figure
+
+
+def _draw_demonstrations(figure: SubFigure, skill: Skill, scene: Scene | None, view: View | None) -> None:
+    coordinates = quantity_rows(skill)[0]
+    grid = figure.add_gridspec(2, 1 + len(coordinates), width_ratios=[1.7] + [1] * len(coordinates))
+    plot_paths(skill, figure.add_subplot(grid[:, 0]), scene=scene, view=view)
+    for column, coordinate in enumerate(coordinates, 1):
+        before = plot_alignment(skill, coordinate.name, figure.add_subplot(grid[0, column]), aligned=False)
+        plot_alignment(skill, coordinate.name, figure.add_subplot(grid[1, column], sharey=before))
+    # Beyond the number of colours a key would mislead, but outliers are always worth naming.
+    few = len(skill.demonstrations) <= len(style.SERIES)
+    entries = [
+        (Line2D([], [], color=style.series_colour(index), linestyle="--" if one.route is None else "-"), name)
+        for index, one in enumerate(skill.demonstrations)
+        for name in [f"{one.name} (outlier)" if one.route is None else one.name]
+        if few or one.route is None
+    ]
+    if entries:
+        style.legend(figure, entries[:12], loc="outside lower center", ncols=6)

@@ -1,0 +1,149 @@
+"""The page's 3D view. Nodes are numbered and never named after users' things, in whose names / would nest them."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from PIL.ImageColor import getrgb
+
+from skillplan.geometry.arrays import Floats, Ints
+from skillplan.geometry.pose import Pose
+from skillplan.robot.robot import Robot
+from skillplan.scene.scene import Scene
+from skillplan.skill.skill import Skill
+from skillplan.viz import style
+from skillplan.viz.bands import tube_rings
+from skillplan.viz.motion import Motion
+from skillplan.viz.solids import Solid, link_solids, obstacle_solids
+
+if TYPE_CHECKING:
+    from viser import MeshHandle, SceneNodeHandle, ViserServer
+
+_MOST_NAMES = 12
+
+
+class World:
+    """The robot, the obstacles, the skill and the tool's path.
+
+    Attributes:
+        obstacles: their meshes by name, in the scene's order.
+    """
+
+    def __init__(self, server: ViserServer, scene: Scene, robot: Robot | None) -> None:
+        self._server, self._nodes = server, server.scene
+        self._nodes.set_up_direction("+z")
+        self._nodes.configure_default_lights(cast_shadow=False)
+        self._nodes.configure_environment_map("city", environment_intensity=0.45)
+        self._nodes.add_grid("/grid", 4, 4, cell_size=0.1, section_size=0.5, position=(0, 0, -0.001))
+        self.layers = {name: self._nodes.add_frame(f"/{name}", show_axes=False) for name in ("taught", "tube", "names")}
+        self._obstacle_solids, self._link_solids = obstacle_solids(scene), link_solids(robot) if robot else {}
+        self.obstacles = self._add_meshes("obstacles", self._obstacle_solids)
+        self._links = self._add_meshes("links", self._link_solids)
+        self._names = {
+            name: self._nodes.add_label(f"/names/{number}", style.label(name), anchor="center-center")
+            for number, (name, solid) in enumerate(self._obstacle_solids.items())
+            if len(scene.names) <= _MOST_NAMES and solid.colour != style.BACKDROP
+        }
+        self._path = self._add_line("/path", np.zeros((2, 3)), style.PATH, 4.0)
+        self._skill: Skill | None = None
+        self.show_scene(scene)
+
+    def look_at(self, points: Floats) -> None:
+        """Aim new pages' cameras so that points (N, 3) fit, from the side on which they spread widest."""
+        centre, size = (points.min(axis=0) + points.max(axis=0)) / 2, max(math.hypot(*np.ptp(points, axis=0)), 0.3)
+        narrowest = np.linalg.eigh(np.cov(points[:, :2].T, bias=True))[1][:, 0]
+        outward = narrowest * (np.sign(narrowest @ centre[:2]) or 1.0)
+        camera = self._server.initial_camera
+        camera.position, camera.look_at, camera.fov = centre + 1.5 * size * np.array([*outward, 0.6]), centre, 0.7
+
+    def show_scene(self, scene: Scene) -> None:
+        for obstacle in scene.obstacles:
+            place(self.obstacles[obstacle.name], obstacle.pose)
+            if obstacle.name in self._names:
+                self._names[obstacle.name].position = obstacle.pose.position
+
+    def show_demonstrations(self, skill: Skill) -> None:
+        for number, example in enumerate(skill.demonstrations):
+            self._add_line(f"/taught/{number}", example.positions[::2], style.FAINT, 1.5)
+
+    def show_tube(self, skill: Skill) -> None:
+        if skill is self._skill:
+            return
+        self._skill = skill
+        for number, route in enumerate(skill.routes):
+            rings = tube_rings(route)
+            look: dict[str, Any] = {"opacity": 0.16, "side": "double", "cast_shadow": False, "receive_shadow": False}
+            vertices, faces = np.concatenate(rings), _tube_faces(*rings.shape[:2])
+            self._nodes.add_mesh_simple(f"/tube/{number}", vertices, faces, color=_rgb(style.SKILL), **look)
+
+    def show_path(self, motion: Motion | None) -> None:
+        """None greys out the path, which is then no longer the plan for what is shown."""
+        colour = style.FAINT if motion is None else style.DANGER if motion.failure else style.PATH
+        self._path.colors = np.array(_rgb(colour), dtype=np.uint8)
+        if motion is not None:
+            self._path.visible = motion.trajectory is not None
+            if motion.trajectory:
+                self._path.points = _segments(motion.path)
+            _paint(self.obstacles, self._obstacle_solids, motion.culprits[1], style.STRUCK)
+
+    def show_arm(self, motion: Motion, time: float) -> None:
+        """The links at fault are red from the moment of failure on."""
+        q = motion.joints_at(time)
+        poses = {} if q is None else motion.robot.link_poses(q)
+        for name, link in self._links.items():
+            link.visible = q is not None
+            if poses:
+                place(link, poses[name])
+        failing = motion.moment is None or time >= motion.moment
+        _paint(self._links, self._link_solids, motion.culprits[0] if failing else frozenset(), style.DANGER)
+
+    def add_marker(self, number: int, pose: Pose) -> SceneNodeHandle:
+        """A ball for something that can be dragged but has no shape."""
+        return self._nodes.add_icosphere(f"/markers/{number}", 0.012, _rgb(style.PATH), position=pose.position)
+
+    def _add_meshes(self, folder: str, solids: dict[str, Solid]) -> dict[str, MeshHandle]:
+        return {
+            name: self._nodes.add_mesh_simple(
+                f"/{folder}/{number}", vertices, faces, color=_rgb(colour), flat_shading=True, side="double"
+            )
+            for number, (name, (vertices, faces, colour)) in enumerate(solids.items())
+        }
+
+    def _add_line(self, node: str, points: Floats, colour: str, pixels: float) -> Any:
+        return self._nodes.add_line_segments(
+            node, _segments(points), _rgb(colour), thickness=pixels, thickness_units="screen"
+        )
+
+
+def place(node: SceneNodeHandle, pose: Pose) -> None:
+    x, y, z, w = pose.orientation
+    node.position, node.wxyz = pose.position, (w, x, y, z)
+
+
+def pose_of(node: SceneNodeHandle) -> Pose:
+    return Pose(node.position, np.roll(node.wxyz, -1))
+
+
+def _paint(meshes: dict[str, MeshHandle], solids: dict[str, Solid], culprits: frozenset[str], colour: str) -> None:
+    for name, mesh in meshes.items():
+        if mesh.color != (wanted := _rgb(colour if name in culprits else solids[name].colour)):
+            mesh.color = wanted
+
+
+def _rgb(colour: str) -> tuple[int, int, int]:
+    """In linear light, as the page takes them."""
+    red, green, blue = (round(255 * (value / 255) ** 2.2) for value in getrgb(colour))
+    return red, green, blue
+
+
+def _segments(points: Floats) -> Floats:
+    return np.stack([points[:-1], points[1:]], axis=1)
+
+
+def _tube_faces(rings: int, sides: int) -> Ints:
+    here = np.arange(rings * sides).reshape(rings, sides)
+    beside = np.roll(here, 1, axis=1)
+    corners = [here[:-1], beside[:-1], beside[1:], here[:-1], beside[1:], here[1:]]
+    return np.stack(corners, axis=-1).reshape(-1, 3)
