@@ -10,6 +10,14 @@ import numpy as np
 
 import skillplan as sp
 
+ROBOTS = {
+    "jaco6": ("jaco2/j2n6s300", "j2n6s300_end_effector"),
+    "jaco6s": ("jaco2/j2s6s300", "j2s6s300_end_effector"),
+    "jaco7": ("jaco2/j2s7s300", "j2s7s300_end_effector"),
+    "panda": ("panda/panda", "panda_grasptarget"),
+    "iiwa": ("iiwa/iiwa", "lbr_iiwa_link_7"),
+    "sawyer": ("sawyer/sawyer", "right_hand"),
+}
 SKILL_SUITES = ("jaco6_box", "iiwa_box", "panda_drawer", "jaco6_box_hard", "panda_drawer_hard")
 SUITES = (*SKILL_SUITES, "panda_mbm")
 

@@ -5,19 +5,12 @@ from functools import cache
 
 import numpy as np
 import trimesh
+from common import ROBOTS
 from exact_judge import Judge
 from scipy.spatial.transform import Rotation
 
 import skillplan as sp
 
-ROBOTS = {
-    "jaco6": ("jaco2/j2n6s300", "j2n6s300_end_effector"),
-    "jaco6s": ("jaco2/j2s6s300", "j2s6s300_end_effector"),
-    "jaco7": ("jaco2/j2s7s300", "j2s7s300_end_effector"),
-    "panda": ("panda/panda", "panda_grasptarget"),
-    "iiwa": ("iiwa/iiwa", "lbr_iiwa_link_7"),
-    "sawyer": ("sawyer/sawyer", "right_hand"),
-}
 KINDS = ("clutter", "plates", "grazing", "mesh", "cloud", "grid", "held", "impossible")
 VERBS = ("move", "reproduce", "replan", "check")
 

@@ -9,18 +9,11 @@ clear the detour by 3 cm and block the direct plan.
 import argparse
 
 import numpy as np
-from common import data_folder, timed
+from common import ROBOTS, data_folder, timed
 from scipy.spatial.transform import Rotation
 
 import skillplan as sp
 
-ROBOTS = {
-    "jaco6": ("jaco2/j2n6s300", "j2n6s300_end_effector"),
-    "jaco7": ("jaco2/j2s7s300", "j2s7s300_end_effector"),
-    "panda": ("panda/panda", "panda_grasptarget"),
-    "iiwa": ("iiwa/iiwa", "lbr_iiwa_link_7"),
-    "sawyer": ("sawyer/sawyer", "right_hand"),
-}
 SKILLS = (
     "jaco7_reach_joints",
     "panda_door_joints",

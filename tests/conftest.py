@@ -3,18 +3,10 @@ from functools import cache
 from pathlib import Path
 
 import pytest
+from common import ROBOTS
 
 import skillplan as sp
 from skillplan import demo
-
-ROBOTS = {
-    "jaco6": ("jaco2/j2n6s300", "j2n6s300_end_effector"),
-    "jaco6s": ("jaco2/j2s6s300", "j2s6s300_end_effector"),
-    "jaco7": ("jaco2/j2s7s300", "j2s7s300_end_effector"),
-    "panda": ("panda/panda", "panda_grasptarget"),
-    "iiwa": ("iiwa/iiwa", "lbr_iiwa_link_7"),
-    "sawyer": ("sawyer/sawyer", "right_hand"),
-}
 
 
 @pytest.fixture(scope="session")

@@ -1,17 +1,11 @@
 """Independent answers for the tests, and small robots to ask them about."""
 
-import sys
-from pathlib import Path
-
 import coal
 import numpy as np
+from exact_judge import ExactArm, Judge, coal_shape, se3
 from scipy.optimize import nnls
 
 import skillplan as sp
-
-sys.path.append(str(Path(__file__).parents[1] / "benchmarks"))
-
-from exact_judge import ExactArm, Judge, coal_shape, se3
 
 __all__ = ["ExactArm", "Judge", "coal_shape", "se3"]
 

@@ -71,7 +71,7 @@ def test_awkward_meshes_lie_inside_their_cells(name):
     mesh = MESHES[name]()
     covered = cover([as_mesh(mesh, pose=POSE)])
     assert_covered(POSE.apply(points_of(mesh, np.random.default_rng(0), 300)), *covered)
-    assert covered.cells["padding"].max() < 0.05
+    assert covered.cells["padding"][1:].max() < 0.01
 
 
 @pytest.mark.parametrize(

@@ -54,6 +54,12 @@ class Guide:
         rest._begin_at(phase)
         return rest
 
+    def relaxed(self) -> Guide:
+        """This guide with the fringe of its band given up to obstacles."""
+        relaxed = copy(self)
+        relaxed._axes = self._axes * self.outline.core.any(axis=2, keepdims=True)
+        return relaxed
+
     def _begin_at(self, phase: float) -> None:
         phases = self.route.phases
         first = min(round(phase * (len(phases) - 1)), len(phases) - 2)

@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from skillplan.factors.skill_prior import whiten
-from skillplan.geometry.arrays import Floats, Ints
+from skillplan.geometry.arrays import Bools, Floats, Ints
 from skillplan.geometry.pose import NO_TURN
 from skillplan.geometry.splines import evaluate, fit_hermite
 from skillplan.planning.ik import ARM
@@ -20,6 +20,7 @@ _FIT = 0.25  # standard deviations by which the curve through the knots may miss
 # as when a cup is kept upright wherever it goes, or a cloth stays on a table.
 _TIGHT = np.repeat([np.inf, 0.2], 3)  # m, rad
 _TIGHT_WHEN_LOOSE = np.repeat([0.003, 0.03], 3)  # m, rad
+_FRINGE = 0.025  # of the motion's size; a position that spreads less is never part of a fringe
 _LEAST_SPREAD = np.repeat([0.001, 0.01], 3)  # m, rad; no band is narrower
 _FREE_ANGLE = 0.5  # rad of spread at which first guesses pay half as much heed to a direction
 
@@ -33,6 +34,8 @@ class Outline:
         poses: (K, 7) the mean.
         band: (K, 6, 6) turns a pose error into standard deviations along each constrained principal
             direction. The rows of the other directions are zero.
+        core: as `band`, without the fringe: phases beside a loose stretch at which the demonstrations are
+            still converging or already parting.
         ik_weights: (K, 6, 6) for `follow`.
     """
 
@@ -44,9 +47,12 @@ class Outline:
         for part in (slice(0, 3), slice(3, 6))[: m // 3]:
             variances, vectors = np.linalg.eigh(route.covariances[:, part, part])
             directions[:, part, part], spreads[:, part] = vectors.mT, np.sqrt(variances.clip(min=0))
-        constrained = spreads < np.where(route.loose[:, None], _TIGHT_WHEN_LOOSE, _TIGHT)
+        tight = [
+            spreads < np.where(loose[:, None], _TIGHT_WHEN_LOOSE, _TIGHT)
+            for loose in (route.loose, _with_fringe(route))
+        ]
         spreads = np.maximum(spreads, _LEAST_SPREAD)
-        self.band = directions * (constrained / spreads)[..., None]
+        self.band, self.core = (directions * (constrained / spreads)[..., None] for constrained in tight)
         self.ik_weights = directions.copy()
         self.ik_weights[:, 3:] *= (ARM / (1 + (spreads[:, 3:] / _FREE_ANGLE) ** 4))[..., None]
         knots = _choose_knots(route, spreads[:, 0])
@@ -65,6 +71,13 @@ class Outline:
             rest = np.append(first, knots[later:])
             self._chains[first] = rest, np.concatenate([whiten(*route.chain(rest[:2])), weights[later:]])
         return self._chains[first]
+
+
+def _with_fringe(route: Route) -> Bools:
+    """The loose phases, each stretch of them grown for as long as the spread stays well above its least."""
+    wide = route.loose | (route.spreads > max(2 * route.spreads.min(), _FRINGE * route.path.size))
+    stretches = np.cumsum(np.diff(wide, prepend=False))
+    return wide & np.isin(stretches, stretches[route.loose])
 
 
 def _choose_knots(route: Route, spreads: Floats) -> Ints:

@@ -22,6 +22,7 @@ from skillplan.robot.kinematics import world_frames
 from skillplan.skill.route import Observation, Route
 
 _STEPS_PER_KNOT = 4  # of inverse kinematics
+_STRICT_ATTEMPTS = 2  # after these, the fringe of the band gives way
 _SAMPLE_EVERY = 3  # attempts; the others sample in joint space
 
 
@@ -33,6 +34,8 @@ def skill_seeds(problem: Problem, routes: Sequence[Route], resumed: Guide | None
     for guide in guides:
         yield partial(_along, problem, guide, guide.poses, 0)
     for attempt in count():
+        if attempt == _STRICT_ATTEMPTS:
+            guides = [guide.relaxed() for guide in guides]
         for guide in guides:
             yield partial(_around_obstacles, problem, guide, attempt)
             if attempt % _SAMPLE_EVERY == _SAMPLE_EVERY - 1:

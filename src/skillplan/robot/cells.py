@@ -32,7 +32,7 @@ CELL = np.dtype(
 # cells[hull] wraps the whole link, and cells[hull + 1 : end] are its parts; all are fixed in frame `row`.
 LINK = np.dtype([("row", np.int64), ("hull", np.int64), ("end", np.int64)], align=True)
 
-_CACHE_VERSION = 1  # raise it when the decomposition changes
+_CACHE_VERSION = 2  # raise it when the decomposition changes
 
 
 class LinkCells(NamedTuple):

@@ -41,6 +41,9 @@ def simplify(points: Floats) -> PaddedHull:
     points = np.unique(points.round(9), axis=0)
     if len(points) <= 8:
         return points, 1e-9
+    normal = np.linalg.eigh(np.cov(points.T))[1][:, 0]
+    if np.ptp(points @ normal) < _PADDING:  # a flat hull has no side faces to show what it lacks
+        points = np.vstack([points + side * _PADDING / 2 * normal for side in (1, -1)])
     points = points[_hull(points).vertices]
     chosen = set(np.concatenate([points.argmin(axis=0), points.argmax(axis=0), np.arange(4)]).tolist())
     while True:
@@ -54,7 +57,7 @@ def simplify(points: Floats) -> PaddedHull:
         chosen |= missing
     # The hull's point nearest to an outside point lies on a face that the point can see.
     outside, faces = np.nonzero(heights > -1e-9)
-    nearest = trimesh.triangles.closest_point(kept[hull.simplices[faces]], points[outside])
+    nearest = trimesh.triangles.closest_point(kept[hull.simplices[faces]], points[outside])  # type: ignore[no-untyped-call]
     gaps = np.full(len(points), np.inf)
     np.fmin.at(gaps, outside, np.linalg.norm(nearest - points[outside], axis=1))
     return kept, float(gaps[outside].max(initial=0.0)) + 1e-7
