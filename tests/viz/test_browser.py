@@ -73,6 +73,8 @@ def test_a_session_in_the_browser(page, skill, tmp_path, monkeypatch):
         page.goto(f"{viewer.url}?initialCameraPosition={eye}&initialCameraLookAt={target}&initialCameraFov={FOV}")
         expect(status).to_contain_text("Checked and safe")
         before = viewer.motion
+        for notice in page.get_by_role("alert").get_by_role("button").all():  # about software rendering
+            notice.click()
 
         # Dragging the obstacle into the path gives a new plan, and what is saved is safe in the saved scene.
         drag_obstacle_along_x(page, IN_THE_PATH[0] - ASIDE[0])

@@ -107,10 +107,14 @@ def test_a_goal_in_collision_shows_the_arm_at_the_goal(tmp_path):
 
 def test_names_stay_text_in_an_svg(crash, tmp_path):
     scene = sp.Scene([one.named(MARKUP) if one.name == "obstacle" else one for one in crash.scene.obstacles])
+    curve = crash.trajectory
+    gripping = sp.Trajectory(
+        curve.joint_names, curve.times, curve.positions, curve.velocities, channels={f"grip{MARKUP}": ([0, 5], [0, 1])}
+    )
     with rc_context({"svg.fonttype": "none"}):
-        viz.save(viz.Motion.checked(crash.trajectory, crash.robot, scene), tmp_path / "crash.svg")
+        viz.save(viz.Motion.checked(gripping, crash.robot, scene), tmp_path / "crash.svg")
     texts = [element.text for element in ElementTree.parse(tmp_path / "crash.svg").iterfind(".//{*}text")]
-    assert MARKUP in texts
+    assert {MARKUP, f"grip{MARKUP}"} <= set(texts)
     assert any(text.startswith("Not safe") and repr(MARKUP) in text for text in texts)
 
 

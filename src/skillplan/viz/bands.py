@@ -76,7 +76,7 @@ def duration_of(skill: Skill, example: Example) -> float:
 
 def tube_rings(route: Route, sides: int = 20) -> Floats:
     """(K, sides, 3): around each mean position, the ellipse across the path that 95% of motions pass through."""
-    tangents = route.velocities[:, :3]
+    tangents = _headings(route)
     tangent, across = np.array([0.0, 0.0, 1.0]), np.array([1.0, 0.0, 0.0])
     frames = np.empty((len(tangents), 3, 2))
     for index, step in enumerate(tangents):  # carried along the path, so that the tube does not twist
@@ -93,3 +93,11 @@ def tube_rings(route: Route, sides: int = 20) -> Floats:
     angles = np.linspace(0, 2 * np.pi, sides, endpoint=False)
     rings: Floats = route.positions[:, None] + _TUBE_SIGMAS * (frames @ roots @ [np.cos(angles), np.sin(angles)]).mT
     return rings
+
+
+def _headings(route: Route) -> Floats:
+    """(K, 3) chords as long as the tube is wide. The mean's own velocity points anywhere while the hand rests."""
+    along = np.cumsum([0.0, *np.linalg.norm(np.diff(route.positions, axis=0), axis=1)])
+    reach = np.maximum(route.spreads, 0.02 * along[-1])
+    chords = [np.interp(along + reach, along, one) - np.interp(along - reach, along, one) for one in route.positions.T]
+    return np.column_stack(chords)

@@ -60,6 +60,13 @@ def plot_clearance(plan: Plan | Motion, ax: Axes | None = None) -> Axes:
     return _finish(ax, motion, "clearance (mm)")
 
 
+def draw_channel(ax: Axes, motion: Motion, name: str) -> None:
+    """An extra signal, such as a gripper's."""
+    ax.plot(*motion.curve.channels[name], color=style.INK)
+    ax.set_title(style.label(name, 22), size="medium", **style.LITERAL)
+    _finish(ax, motion, "channel (not checked)")
+
+
 def _check_derivative(derivative: int, lowest: int) -> None:
     if not isinstance(derivative, int | np.integer) or not lowest <= derivative <= 2:
         raise SkillplanError(f"derivative must be a whole number from {lowest} to 2, not {derivative!r}.")

@@ -46,7 +46,7 @@ def draw_prior(figure: Figure | SubFigure, skill: Skill) -> None:
 
 
 def reproductions_figure(plans: Iterable[Plan | Motion]) -> Figure:
-    """The tool's paths over the skill's 95% tube, in one panel for each scene, with the arm part-way."""
+    """The tool's paths over the skill's 95% tube, in one panel for each scene, with the arm at its closest call."""
     panels: dict[object, list[Motion]] = {}
     for motion in map(Motion.of, plans):
         panels.setdefault(motion.scene if motion.scene.obstacles else None, []).append(motion)

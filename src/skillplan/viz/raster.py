@@ -19,6 +19,7 @@ from skillplan.viz.solids import Solid
 
 _LIGHT = np.array([-0.3, 0.5, 0.81])  # towards it, in the camera's frame
 _SAME_SURFACE = 0.015  # m of depth
+_TIE = 1e-7  # m; of two surfaces in one plane the first wins throughout, where rounding would speckle them
 _SHADOW = 0.9  # of the light that is left in one
 
 
@@ -138,7 +139,7 @@ def _fill(triangles: Floats, depth: Floats, owners: NDArray[np.int32]) -> None:
                 across, up = column + 0.5 - x, row + 0.5 - y
                 first, second = (across * y2 - x2 * up) / area, (x1 * up - across * y1) / area
                 nearness = w + first * w1 + second * w2
-                if min(first, second, 1.0 - first - second) > -1e-9 and nearness > depth[row, column]:
+                if min(first, second, 1.0 - first - second) > -1e-9 and nearness > depth[row, column] + _TIE:
                     depth[row, column], owners[row, column] = nearness, face
 
 

@@ -13,7 +13,7 @@ from skillplan.skill.skill import Skill
 from skillplan.viz import style
 from skillplan.viz.bands import quantity_rows
 from skillplan.viz.motion import Motion
-from skillplan.viz.motion_plots import plot_clearance, plot_joint, plot_rates
+from skillplan.viz.motion_plots import draw_channel, plot_clearance, plot_joint, plot_rates
 from skillplan.viz.paper import draw_prior
 from skillplan.viz.skill_plots import checked_skill, plot_alignment
 from skillplan.viz.space_plots import plot_paths, plot_scene
@@ -38,8 +38,9 @@ def skill_figure(skill: Skill, *, scene: Scene | None = None, view: View | None 
 def plan_figure(plan: Plan | Motion, *, view: View | None = None) -> Figure:
     """The verdict, the path in its scene from two sides, the clearance, and the joints against their limits."""
     motion = Motion.of(plan)
-    joint_rows = math.ceil(len(motion.robot.joint_names) / _JOINTS_IN_A_ROW)
-    joint_columns = math.ceil(len(motion.robot.joint_names) / joint_rows)
+    joints, channels = motion.robot.joint_names, list(motion.trajectory.channels if motion.trajectory else ())
+    joint_rows = math.ceil((len(joints) + len(channels)) / _JOINTS_IN_A_ROW)
+    joint_columns = math.ceil((len(joints) + len(channels)) / joint_rows)
     heights = [5.4, 2.3, 1.9 * joint_rows] if motion.trajectory else [5.4]
     figure = style.new_figure(13, 0.5 + sum(heights))
     colour = style.DANGER if motion.failure else style.INK
@@ -52,8 +53,10 @@ def plan_figure(plan: Plan | Motion, *, view: View | None = None) -> Figure:
         plot_clearance(motion, clearance)
         plot_rates(motion, velocities)
         plot_rates(motion, accelerations, derivative=2)
-        for place, joint in enumerate(motion.robot.joint_names, 1):
+        for place, joint in enumerate(joints, 1):
             plot_joint(motion, joint, parts[2].add_subplot(joint_rows, joint_columns, place))
+        for place, name in enumerate(channels, len(joints) + 1):
+            draw_channel(parts[2].add_subplot(joint_rows, joint_columns, place), motion, name)
     return figure
 
 

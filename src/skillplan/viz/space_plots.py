@@ -43,9 +43,10 @@ def plot_paths(skill: Skill, ax: Axes | None = None, *, scene: Scene | None = No
     """The demonstrations where they were taught, and each route's mean and 95% tube. See `plot_scene`."""
     ax, routes = style.given_or_new(ax), checked_skill(skill).routes
     taught = [example.positions for example in skill.demonstrations]
-    points = np.vstack([*taught, *(np.concatenate(tube_rings(route, 8)) for route in routes)])
+    means = np.vstack([route.positions for route in routes])
+    tubes = [np.concatenate(tube_rings(route, 8)) for route in routes]
     view = FROM_ABOVE if view is None and is_planar(skill) else view
-    stage = Stage(placed_obstacles(scene or Scene()), points, [], image_shape(ax), view)
+    stage = Stage(placed_obstacles(scene or Scene()), means, [], image_shape(ax), view, [*taught, *tubes])
     stage.draw(ax)
     stage.draw_tube(ax, skill)
     for index, positions in enumerate(taught):

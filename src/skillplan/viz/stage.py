@@ -40,6 +40,7 @@ class Stage:
         arms: the poses that the picture must have room for.
         shape: the rows and columns of the image.
         view: by default, from wherever the paths and the arm show best.
+        also: further points (N, 3) to have room for.
     """
 
     def __init__(
@@ -49,10 +50,11 @@ class Stage:
         arms: Sequence[Arm],
         shape: tuple[int, int],
         view: View | None = None,
+        also: Sequence[Floats] = (),
     ) -> None:
         self.obstacles = {name: solid for name, solid in obstacles.items() if len(solid.faces)}
         scenery = list(self.obstacles.values())
-        action = np.vstack([paths, *(_some_vertices(arm) for arm in arms)])
+        action = np.vstack([paths, *also, *(_some_vertices(arm) for arm in arms)])
         framed = np.vstack([action, _nearby(scenery, action)])
         if view is None:
             view = _best_view(scenery, paths, arms[len(arms) // 2] if arms else [], framed)
@@ -72,6 +74,7 @@ class Stage:
             in_front = layer.depth[covered] > self.scenery.depth[covered]
             share = opacity * np.where(in_front, 1.0, _SEEN_THROUGH * (at_fault or self._crowded))[:, None]
             image[covered] = share * layer.pixels[covered] + (1 - share) * image[covered]
+            image[*covered, 3] = 255
         return image
 
     def draw(self, ax: Axes, arm: Arm = (), ghosts: Sequence[Arm] = ()) -> None:

@@ -180,7 +180,7 @@ def _show_skill(server: ViserServer, skill: Skill, scene: Scene) -> None:
     world.show_demonstrations(skill)
     world.show_tube(skill)
     world.look_at(np.vstack([skill.positions(), *(example.positions for example in skill.demonstrations)]))
-    server.gui.add_html(_notice(style.SKILL, repr(skill), "Give a robot and a start to see a plan."))
+    server.gui.add_html(_notice(style.SKILL, repr(skill).splitlines()[0], "Give a robot and a start to see a plan."))
     _add_layer_switches(server, world)
 
 
@@ -195,7 +195,7 @@ def _add_layer_switches(server: ViserServer, world: World) -> None:
 
 def _status(motion: Motion | None) -> str:
     if motion is None:
-        return _notice(style.FAINT, "Planning…", "")
+        return _notice(style.FAINT, "Not checked yet…", "")
     if motion.failure:
         return _notice(style.DANGER, motion.headline, "")
     start = ", ".join(f"{value:.4f}" for value in motion.curve.positions[0])

@@ -7,7 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from skillplan.geometry.pose import Pose
-from skillplan.viz.viewer.movables import Movable
+from skillplan.viz.viewer.movables import START, Movable
 from skillplan.viz.viewer.world import place, pose_of
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ class Dragging:
     ) -> None:
         self._on_move = on_move
         self._by_title = {movable.title: movable for movable in nodes}
-        self._chosen = next(iter(nodes))
+        self._chosen = self._by_title.get(START) or list(nodes)[-1]  # the first obstacle tends to be the table
         self._list: Any = server.gui.add_dropdown("Move", list(self._by_title), hint="Or click it in the view.")
         self._typed: Any = server.gui.add_vector3("Position (m)", (0.0, 0.0, 0.0), step=0.001)
         self._arrows = server.scene.add_transform_controls("/arrows", 0.18, line_width=3.0, depth_test=False)

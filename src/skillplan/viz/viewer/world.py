@@ -133,8 +133,7 @@ def _paint(meshes: dict[str, MeshHandle], solids: dict[str, Solid], culprits: fr
 
 
 def _rgb(colour: str) -> tuple[int, int, int]:
-    """In linear light, as the page takes them."""
-    red, green, blue = (round(255 * (value / 255) ** 2.2) for value in getrgb(colour))
+    red, green, blue, *_ = getrgb(colour)
     return red, green, blue
 
 
