@@ -50,17 +50,17 @@ def fit_hermite(times: Floats, derivatives: Sequence[Floats]) -> Floats:
     return hermite_basis(len(derivatives)) @ ends
 
 
-def locate(knots: Floats, times: Floats) -> tuple[Ints, Floats]:
-    """The segment that holds each time, and u within it. Times beyond the ends are moved to them."""
-    position = np.interp(times, knots, np.arange(len(knots), dtype=np.float64))
-    segments = np.minimum(position.astype(np.int64), len(knots) - 2)
-    return segments, position - segments
+def cubic_weights(knots: Floats, times: Floats) -> tuple[Ints, Floats]:
+    """The segment that holds each time, and the weights (M, 4) there of its ends' positions and velocities."""
+    segments, weights = np.empty(len(times), np.int64), np.empty((len(times), 4))
+    _cubic_weights(_writable(knots), np.array(times, dtype=np.float64), hermite_basis(2), segments, weights)
+    return segments, weights
 
 
 def evaluate(knots: Floats, spline: Floats, times: Floats, derivative: int = 0) -> Floats:
     """A time derivative of the spline at `times` (M,), as (M, columns)."""
     values = np.empty((len(times), spline.shape[2]))
-    _evaluate(_writable(knots), spline, *locate(knots, times), derivative, values)
+    _evaluate(_writable(knots), spline, np.array(times, dtype=np.float64), derivative, values)
     return values
 
 
@@ -89,12 +89,31 @@ def derivative_at(segment: Floats, column: int, order: int, u: float) -> float:
 
 
 @kernel
-def _evaluate(knots: Floats, spline: Floats, segments: Ints, us: Floats, order: int, values: Floats) -> None:
-    for i in range(len(segments)):
-        s = segments[i]
+def _evaluate(knots: Floats, spline: Floats, times: Floats, order: int, values: Floats) -> None:
+    for i in range(len(times)):
+        s, u = _place(knots, times[i])
         stretch = (knots[s + 1] - knots[s]) ** order
         for column in range(spline.shape[2]):
-            values[i, column] = derivative_at(spline[s], column, order, us[i]) / stretch
+            values[i, column] = derivative_at(spline[s], column, order, u) / stretch
+
+
+@subroutine
+def _place(knots: Floats, time: float) -> tuple[int, float]:
+    """The segment that holds a time, and u within it. Times beyond the ends are moved to them."""
+    low, high = 0, len(knots) - 1
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (middle, high) if knots[middle] <= time else (low, middle)
+    return low, 1.0 if time >= knots[high] else max((time - knots[low]) / (knots[high] - knots[low]), 0.0)
+
+
+@kernel
+def _cubic_weights(knots: Floats, times: Floats, basis: Floats, segments: Ints, weights: Floats) -> None:
+    for i in range(len(times)):
+        segments[i], u = _place(knots, times[i])
+        for end in range(4):
+            step = knots[segments[i] + 1] - knots[segments[i]] if end % 2 else 1.0
+            weights[i, end] = derivative_at(basis, end, 0, u) * step
 
 
 @kernel

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skillplan.geometry.arrays import Floats, Ints
-from skillplan.geometry.splines import hermite_basis, locate
+from skillplan.geometry.splines import cubic_weights
 from skillplan.robot.kinematics import ToolMotion, tool_motion
 from skillplan.robot.robot import Robot
 
@@ -38,12 +38,6 @@ class Stencil(NamedTuple):
 
     segments: Ints
     weights: Floats
-
-    @classmethod
-    def within(cls, knots: Floats, segments: Ints, u: Floats) -> Stencil:
-        weights = np.vander(u, 4, increasing=True) @ hermite_basis(2)
-        weights[:, 1::2] *= (knots[segments + 1] - knots[segments])[:, None]
-        return cls(segments, weights)
 
 
 class Chain:
@@ -83,7 +77,7 @@ class Chain:
 
     def stencil(self, times: ArrayLike) -> Stencil:
         """For evaluating a factor at any times in seconds, on or between the support states."""
-        return Stencil.within(self.times, *locate(self.times, np.atleast_1d(np.asarray(times, dtype=np.float64))))
+        return Stencil(*cubic_weights(self.times, np.ravel(times)))
 
     def positions_at(self, stencil: Stencil) -> Floats:
         """(M, joints)."""

@@ -13,10 +13,12 @@ from skillplan.inference.chain import Chain, Factor
 from skillplan.inference.elimination import accumulate, minimize
 
 _MOST_ITERATIONS = 12
-_FIRST_DAMPING = 3.0  # per rad² or m² of a position
-_LONGEST_STEP = 0.5  # rad or m; distances and kinematics are no longer near linear beyond it
+_FIRST_DAMPING = 10.0  # per rad² or m² of a position
+_LONGEST_STEP = 0.35  # rad or m; distances and kinematics are no longer near linear beyond it
 _SETTLED_STEP = 1e-4
-_SETTLED_SHARE = 0.07  # of the cost; a step that promises less is the last
+# A step is the last if it promises less than this share of the cost plus this much. A posterior sample
+# costs some hundreds more than the optimum.
+_SETTLED_SHARE, _SETTLED_COST = 0.07, 7.0
 
 
 class Linearization:
@@ -73,7 +75,7 @@ def solve(chain: Chain, factors: Sequence[Factor], fixed: Bools, last_step: floa
     It stops once a step promises little and moves no joint by more than `last_step`. Every step is taken:
     one that leaves a tight prior's curved valley costs more at first, and the next step mends that.
     """
-    here, damping = Linearization(chain, factors, fixed), _FIRST_DAMPING
+    here, damping, was_settled = Linearization(chain, factors, fixed), _FIRST_DAMPING, False
     for remaining in reversed(range(_MOST_ITERATIONS)):
         step, promised = here.step(damping)
         if math.isnan(promised):
@@ -85,11 +87,13 @@ def solve(chain: Chain, factors: Sequence[Factor], fixed: Bools, last_step: floa
             step *= _LONGEST_STEP / length
             damping *= length / _LONGEST_STEP
         chain = here.chain.with_states(here.chain.states + step)
-        settled = promised < _SETTLED_SHARE * here.cost
+        settled = promised < _SETTLED_SHARE * here.cost + _SETTLED_COST
         if length < _SETTLED_STEP or (settled and length < last_step) or not remaining:
             break
         there = Linearization(chain, factors, fixed)
-        if settled or here.cost - there.cost < 0.25 * promised:
+        # Steps that gain little but stay long are wandering along a valley's floor.
+        wandering, was_settled = settled and was_settled, settled
+        if wandering or here.cost - there.cost < 0.25 * promised:
             damping = 4 * max(damping, promised / float(np.square(moves).sum()) / 2)
         else:
             damping /= 2

@@ -26,6 +26,7 @@ class Draft(NamedTuple):
     chain: Chain
     stops: list[Stop]  # the start, the via-points and any goal
     guide: Guide | None = None
+    nominal: Chain | None = None  # over phases, not seconds: how this arm would do the skill in free space
 
 
 Seed = Callable[[], Draft]  # makes a first guess, or raises DeadEndError

@@ -68,12 +68,13 @@ class Guide:
         self.phases[0] = phase
 
     def _approach(self, offsets: Floats) -> int:
-        """The support state at which a start from outside the band must have joined it."""
+        """The knot at which a start from outside the band must have joined it."""
         first, clock = int(self.knots[0]), self.route.path.clock
         deviations = np.abs(np.matvec(self.outline.band[first:, :, : offsets.shape[1]], offsets[first:])).max(axis=1)
         joined = (deviations <= _HELD) & (np.maximum.accumulate(deviations[::-1])[::-1] <= _WITHIN_REACH)
         late = clock[first:] >= clock[first] + _LONGEST_APPROACH * (1 - clock[first])
-        return first + int((joined | late).argmax())
+        joining = first + int((joined | late).argmax())
+        return int(self.knots[np.searchsorted(self.knots, joining)])
 
     @property
     def outline(self) -> Outline:

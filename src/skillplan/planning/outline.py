@@ -16,7 +16,7 @@ from skillplan.skill.route import Route
 _LEAST_KNOTS = 20
 _FIT = 0.25  # standard deviations by which the curve through the knots may miss the mean
 
-# A direction is constrained if its spread is below these. The stricter pair applies at loose phases,
+# A direction is constrained if its spread is below these. The stricter pair applies all through a loose stretch,
 # as when a cup is kept upright wherever it goes, or a cloth stays on a table.
 _TIGHT = np.repeat([np.inf, 0.2], 3)  # m, rad
 _TIGHT_WHEN_LOOSE = np.repeat([0.003, 0.03], 3)  # m, rad
@@ -47,15 +47,12 @@ class Outline:
         for part in (slice(0, 3), slice(3, 6))[: m // 3]:
             variances, vectors = np.linalg.eigh(route.covariances[:, part, part])
             directions[:, part, part], spreads[:, part] = vectors.mT, np.sqrt(variances.clip(min=0))
-        tight = [
-            spreads < np.where(loose[:, None], _TIGHT_WHEN_LOOSE, _TIGHT)
-            for loose in (route.loose, _with_fringe(route))
-        ]
+        knots = _choose_knots(route, np.maximum(spreads[:, 0], _LEAST_SPREAD[0]))
+        tight = [_constrained(spreads, loose, knots) for loose in (route.loose, _with_fringe(route))]
         spreads = np.maximum(spreads, _LEAST_SPREAD)
         self.band, self.core = (directions * (constrained / spreads)[..., None] for constrained in tight)
         self.ik_weights = directions.copy()
         self.ik_weights[:, 3:] *= (ARM / (1 + (spreads[:, 3:] / _FREE_ANGLE) ** 4))[..., None]
-        knots = _choose_knots(route, spreads[:, 0])
         self._chains = {0: (knots, whiten(*route.chain(knots)))}
 
     @staticmethod
@@ -73,6 +70,17 @@ class Outline:
         return self._chains[first]
 
 
+def _constrained(spreads: Floats, loose: Bools, knots: Ints) -> Bools:
+    """(K, 6) which principal directions must be kept, on whole segments, since the solver holds them at knots."""
+    constrained = spreads < _TIGHT
+    edges = np.flatnonzero(np.diff(loose, prepend=False, append=False))
+    for first, end in zip(edges[::2], edges[1::2]):  # over only part of a loose stretch, it is chance
+        constrained[first:end] = (spreads[first:end] < _TIGHT_WHEN_LOOSE).all(axis=0)
+    indices = np.arange(len(spreads))
+    before, after = knots[np.searchsorted(knots, indices, "right") - 1], knots[np.searchsorted(knots, indices)]
+    return constrained & constrained[before] & constrained[after]
+
+
 def _with_fringe(route: Route) -> Bools:
     """The loose phases, each stretch of them grown for as long as the spread stays well above its least."""
     wide = route.loose | (route.spreads > max(2 * route.spreads.min(), _FRINGE * route.path.size))
@@ -85,6 +93,9 @@ def _choose_knots(route: Route, spreads: Floats) -> Ints:
     phases = route.phases
     knots = np.unique(np.searchsorted((phases + route.path.clock) / 2, np.linspace(0, 1 - 1e-9, _LEAST_KNOTS)))
     knots[-1] = len(phases) - 1
+    for change in np.flatnonzero(np.diff(route.loose)):  # a knot moves to each end of a constrained stretch
+        knots[1 + np.abs(knots[1:-1] - change).argmin()] = np.clip(change + route.loose[change], 1, len(phases) - 2)
+    knots = np.unique(knots)
     while True:
         spline = fit_hermite(phases[knots], [route.positions[knots], route.velocities[knots, :3]])
         misses = np.linalg.norm(evaluate(phases[knots], spline, phases) - route.positions, axis=1) / spreads

@@ -17,12 +17,14 @@ from skillplan.inference.chain import Chain, Factor, Stencil
 from skillplan.planning.draft import Draft, Stop
 from skillplan.planning.query import Problem
 from skillplan.planning.target import EXACT_ANGLE, EXACT_DISTANCE
+from skillplan.planning.timing import slowed
 
 # The smoothness prior, in radians and units of the whole duration.
 _AGILITY = 5.0
-_TRAVEL = 0.25
+_TRAVEL = 0.18
 _MOVE_AGILITY = 2.0
 _MOVE_TRAVEL = 0.5
+_TRUST = 0.75  # the share of a skill's own acceleration and travel that costs nothing; the rest irons out kinks
 
 # Standard deviations of a breach, before any stiffening.
 _COLLISION_GIVE = 0.0015  # m
@@ -62,8 +64,9 @@ def make_factors(problem: Problem, draft: Draft, lessons: Lessons = NO_LESSONS) 
     from_rest = problem.velocity is None
     stencil, shares = _collision_samples(problem, chain, lessons.suspects)
     agility, travel = (_AGILITY, _TRAVEL) if guide else (_MOVE_AGILITY, _MOVE_TRAVEL)
+    centre = None if draft.nominal is None else _TRUST * slowed(draft.nominal, duration).ends
     return [
-        SmoothnessFactor(chain.times, chain.dofs, duration, agility, travel),
+        SmoothnessFactor(chain.times, chain.dofs, duration, agility, travel, centre),
         *(guide.factors(duration, _BAND_GIVE / lessons.task, from_rest=from_rest) if guide else ()),
         # From rest, slowing the whole motion meets any limit on rates without changing its path.
         LimitFactor(problem.robot, chain.times, _LIMIT_GIVE / lessons.task / lessons.obstacles, rates=not from_rest),

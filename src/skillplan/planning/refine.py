@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from typing import NamedTuple
 
-from skillplan.inference.chain import Factor
 from skillplan.inference.solver import solve
 from skillplan.planning.draft import Draft
 from skillplan.planning.guide import Guide
 from skillplan.planning.posterior import NO_LESSONS, fixed_states, make_factors
 from skillplan.planning.query import Problem
+from skillplan.planning.sampling import Perturbation
 from skillplan.planning.target import TargetError
 from skillplan.planning.timing import needed_slowing, slowed, timed
 from skillplan.planning.verdict import Failure, certify
@@ -32,13 +31,15 @@ class Outcome(NamedTuple):
     skill_deviation: float | None
 
 
-def refine(problem: Problem, draft: Draft, vary: Callable[[list[Factor]], list[Factor]] = list) -> Outcome:
-    """`vary` may alter the factors before each solve."""
+def refine(problem: Problem, draft: Draft, perturbation: Perturbation | None = None) -> Outcome:
+    """With a `perturbation`, the result is a sample of the posterior instead of its mode."""
     lessons, fixed = NO_LESSONS, fixed_states(problem, draft.chain)
     # The last step is taken on trust, and misses a tool target by about the square of its length.
-    last_step = _PRECISE_STEP if any(stop.target.joints is None for stop in draft.stops) else math.inf
+    precise = perturbation or any(stop.target.joints is None for stop in draft.stops)
+    last_step = _PRECISE_STEP if precise else math.inf
     for _ in range(_ROUNDS):
-        factors = vary(make_factors(problem, draft, lessons))
+        factors = make_factors(problem, draft, lessons)
+        factors = perturbation(factors) if perturbation else factors
         draft = draft._replace(chain=solve(draft.chain, factors, fixed, last_step))
         outcome = judge(problem, draft)
         failure = outcome.failure

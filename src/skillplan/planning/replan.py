@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from skillplan.errors import SkillplanError
 from skillplan.geometry.arrays import Floats, checked_size
 from skillplan.geometry.pose import Pose
-from skillplan.geometry.splines import evaluate
+from skillplan.geometry.splines import evaluate, fit_hermite
 from skillplan.inference.chain import Chain
 from skillplan.planning.draft import Draft, list_stops
 from skillplan.planning.guide import Guide
@@ -21,7 +21,6 @@ from skillplan.planning.search import search
 from skillplan.planning.skill_seeds import make_guide
 from skillplan.planning.target import Target
 from skillplan.scene.scene import Scene
-from skillplan.trajectory import Trajectory
 
 _LEAST_KNOTS = 6
 
@@ -47,7 +46,7 @@ def replan(
     if checked_size(at, "The time to replan at", allow_zero=True) >= duration:
         raise SkillplanError(f"The plan ends at {duration:.2f} s, so nothing is left of it at {at:g} s.")
     share = at / duration
-    state = _states(old.trajectory, np.array([at], np.float64)).reshape(2, -1)
+    state = _states(old.draft.chain, old.trajectory.spline, np.array([at], np.float64)).reshape(2, -1)
     for row, (given, name) in enumerate([(position, "The position"), (velocity, "The velocity")]):
         if given is not None:
             state[row] = robot.checked_joints(given, name)
@@ -71,27 +70,31 @@ def replan(
         problem.skill, guide = plan.skill, guide.resumed(phase)
     elif guide and plan.skill and problem.skill:
         guide = make_guide(problem, problem.skill.routes[plan.skill.routes.index(guide.route)])
-    warm = Draft(
-        _remainder(old.draft.chain, old.trajectory, at, guide),
-        list_stops(problem, [stop.share for stop in ahead]),
-        guide,
-    )
-    warm.chain.states[0] = state.ravel()
+    chain = _remainder(old.draft.chain, old.trajectory.spline, at, _new_times(old.draft.chain, at, guide))
+    chain.states[0] = state.ravel()
+    nominal = old.draft.nominal
+    if guide and nominal:
+        spline = fit_hermite(nominal.times, [nominal.positions, nominal.velocities])
+        nominal = _remainder(nominal, spline, phase - plan.start_phase, guide.phases - phase)
+    warm = Draft(chain, list_stops(problem, [stop.share for stop in ahead]), guide, nominal)
     return Plan.of(problem, search(problem, warm))
 
 
-def _remainder(old: Chain, trajectory: Trajectory, at: float, guide: Guide | None) -> Chain:
-    """What is left of the old trajectory, on new support states."""
-    left = trajectory.duration - at
+def _new_times(old: Chain, at: float, guide: Guide | None) -> Floats:
+    """The old support times, counted from `at`, less any that come too soon after it."""
+    left = old.times[-1] - at
     if guide:
-        times = (guide.phases - guide.phases[0]) * (left / (1 - guide.phases[0]))
-    else:
-        times = np.append(0.0, old.times[1:][(old.times[1:] + old.times[:-1]) / 2 > at] - at)
-        times = times if len(times) >= _LEAST_KNOTS else np.linspace(0, left, _LEAST_KNOTS)
-    states = _states(trajectory, at + times)
+        times: Floats = (guide.phases - guide.phases[0]) * (left / (1 - guide.phases[0]))
+        return times
+    times = np.append(0.0, old.times[1:][(old.times[1:] + old.times[:-1]) / 2 > at] - at)
+    return times if len(times) >= _LEAST_KNOTS else np.linspace(0, left, _LEAST_KNOTS)
+
+
+def _remainder(old: Chain, spline: Floats, at: float, times: Floats) -> Chain:
+    states = _states(old, spline, at + times)
     states[-1] = old.states[-1]
     return Chain(old.robot, times, states)
 
 
-def _states(trajectory: Trajectory, times: Floats) -> Floats:
-    return np.concatenate([evaluate(trajectory.times, trajectory.spline, times, order) for order in (0, 1)], axis=1)
+def _states(chain: Chain, spline: Floats, times: Floats) -> Floats:
+    return np.concatenate([evaluate(chain.times, spline, times, order) for order in (0, 1)], axis=1)

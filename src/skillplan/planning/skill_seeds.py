@@ -18,10 +18,12 @@ from skillplan.planning.ik import follow
 from skillplan.planning.query import Problem
 from skillplan.planning.reach import start_configuration, tracks, way_to
 from skillplan.planning.target import Target
+from skillplan.planning.timing import slowed
 from skillplan.robot.kinematics import world_frames
 from skillplan.skill.route import Observation, Route
 
 _STEPS_PER_KNOT = 4  # of inverse kinematics
+_FAITHFUL = 0.01  # weighted m
 _STRICT_ATTEMPTS = 2  # after these, the fringe of the band gives way
 _SAMPLE_EVERY = 3  # attempts; the others sample in joint space
 
@@ -68,15 +70,21 @@ def _draft(problem: Problem, guide: Guide, positions: Floats) -> Draft:
     return Draft(chain_through(problem, times, positions), stops, guide)
 
 
-def _tracked(problem: Problem, q: Floats, poses: Floats, weights: Floats) -> Floats:
-    path: Floats = follow(problem.robot, q[None], poses.copy(), weights.copy(), _STEPS_PER_KNOT)[0][0]
-    return path
+def _tracked(problem: Problem, q: Floats, poses: Floats, weights: Floats) -> tuple[Floats, float]:
+    """A joint path from `q` through the poses, and the most by which it misses one."""
+    paths, errors = follow(problem.robot, q[None], poses.copy(), weights.copy(), _STEPS_PER_KNOT)
+    return paths[0], float(errors.max())
 
 
 def _along(problem: Problem, guide: Guide, poses: Floats, attempt: int) -> Draft:
     """Inverse kinematics along the skill's expected path or a sample of it, blind to obstacles."""
-    start = start_configuration(problem, attempt, then=(poses, guide.ik_weights))
-    return _draft(problem, guide, _tracked(problem, start, poses, guide.ik_weights))
+    weights = guide.ik_weights
+    path, miss = _tracked(problem, start_configuration(problem, attempt, then=(poses, weights)), poses, weights)
+    draft = _draft(problem, guide, path)
+    # Centred on a faithful track, the smoothness prior resists detours without flattening the skill itself.
+    if attempt or miss > _FAITHFUL or problem.velocity is not None:
+        return draft
+    return draft._replace(nominal=slowed(draft.chain, (1 - problem.phase) / draft.chain.times[-1]))
 
 
 def _around_obstacles(problem: Problem, guide: Guide, attempt: int) -> Draft:
@@ -90,9 +98,11 @@ def _around_obstacles(problem: Problem, guide: Guide, attempt: int) -> Draft:
     for first, end in _stretches(guide):
         poses, stretch_weights = anchors[first:end], weights[first:end]
         if end == len(anchors) and problem.goal and problem.goal.joints is not None:
-            options = _tracked(problem, np.array(problem.goal.joints), poses[::-1], stretch_weights[::-1])[None, ::-1]
+            options = _tracked(problem, np.array(problem.goal.joints), poses[::-1], stretch_weights[::-1])[0][
+                None, ::-1
+            ]
         else:
-            blind = _tracked(problem, positions[done], anchors[done : first + 1], weights[done : first + 1])[-1]
+            blind = _tracked(problem, positions[done], anchors[done : first + 1], weights[done : first + 1])[0][-1]
             options = tracks(problem, blind, poses, stretch_weights, "The skill", 0.3 + 0.15 * attempt, guide.leeway)
         way, chosen = way_to(problem, positions[done], options[:, 0], "the constrained part of the skill", attempt)
         shares = (progress[done:first] - progress[done]) / (progress[first] - progress[done])
