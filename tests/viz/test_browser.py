@@ -17,6 +17,7 @@ MARKUP = '<img src=x onerror="window.hacked=1"> **{1+1}** /a'
 ASIDE, IN_THE_PATH = (0.62, -0.30, 0.14), (0.32, -0.30, 0.14)
 EYE, FOV, HEIGHT = (0.0, -0.9, 0.9), 0.7, 500  # the camera is this far from the obstacle, and sees x to the right
 FLAGS = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
+HAND_IS_AT = """([x, y, z]) => __viserMutable.nodeRefFromName["/links/6"].position.distanceTo({x, y, z}) < 1e-4"""
 PATIENCE = 90_000  # ms; without a graphics card, a frame can take seconds
 
 
@@ -88,12 +89,14 @@ def test_a_session_in_the_browser(page, skill, tmp_path, monkeypatch):
         assert sp.check(saved, robot, saved_scene).ok
         np.testing.assert_allclose(robot.tool_pose(saved.positions[-1]).position, skill.positions(1.0), atol=0.01)
 
-        # Playing advances the clock.
+        # Playing advances the clock. Scrubbing stops it, with the hand where the saved trajectory has it.
         clock = page.get_by_role("textbox").first
         page.get_by_role("button", name="Play").click()
         expect(clock).not_to_have_value("0")
-        clock.fill("3")
+        page.get_by_role("slider").locator("..").click(force=True)
         expect(page.get_by_role("button", name="Play")).to_be_visible()
+        clock.fill("3")
+        page.wait_for_function(HAND_IS_AT, arg=list(robot.link_poses(saved.at(3.0))["hand"].position))
 
         # With the obstacle on the start there is no plan: its name shows as text, and nothing can be saved.
         viewer.move(MARKUP, sp.Pose(robot.tool_pose(start).position))

@@ -74,7 +74,7 @@ class Stage:
             in_front = layer.depth[covered] > self.scenery.depth[covered]
             share = opacity * np.where(in_front, 1.0, _SEEN_THROUGH * (at_fault or self._crowded))[:, None]
             image[covered] = share * layer.pixels[covered] + (1 - share) * image[covered]
-            image[*covered, 3] = 255
+            image[..., 3][covered] = 255
         return image
 
     def draw(self, ax: Axes, arm: Arm = (), ghosts: Sequence[Arm] = ()) -> None:
