@@ -122,15 +122,22 @@ def test_novelty_grows_away_from_what_was_taught(box_skill, jaco, plan):
     assert plan.novelty < 3 < sp.reproduce(box_skill, jaco, sp.Target([-0.3, 0.3, 0.7])).novelty
 
 
-def test_samples_are_checked_and_spread_as_the_covariance_says(box_skill, jaco, start):
+def test_samples_differ_and_each_is_safe(plan, tool_path):
+    samples = plan.sample(8)
+    assert all(sp.check(sample.trajectory, plan.robot, plan.scene).ok for sample in samples)
+    assert np.std([tool_path(sample) for sample in samples], axis=0).max() > 0.002
+
+
+def test_where_no_bound_presses_samples_spread_as_the_covariance_says(box_skill, jaco, start, monkeypatch):
+    for bound in ("_HELD", "KEPT"):
+        monkeypatch.setattr(f"skillplan.planning.guide.{bound}", 100.0)
     plan = sp.reproduce(box_skill, jaco, start)
-    samples = plan.sample(60)
-    assert all(sp.check(sample.trajectory, jaco).ok for sample in samples)
+    samples = plan.sample(100)
     knot = len(plan.trajectory.times) // 3
     drawn = np.std([sample.trajectory.positions[knot] for sample in samples], axis=0)
     covariance = plan.covariance()
     assert not covariance[0].any()
-    np.testing.assert_allclose(drawn, np.sqrt(np.diag(covariance[knot]))[:6], rtol=0.4)
+    np.testing.assert_allclose(drawn, np.sqrt(np.diag(covariance[knot]))[:6], rtol=0.25)
 
 
 class Ceiling:

@@ -69,5 +69,8 @@ class Pose:
     def __matmul__(self, other: Pose) -> Pose:
         return Pose(transform(self.frame, other.position), multiply(self.orientation, other.orientation))
 
+    def __repr__(self) -> str:
+        return f"Pose({np.round(self.position, 6).tolist()}, {np.round(self.orientation, 6).tolist()})"
+
 
 IDENTITY = Pose()

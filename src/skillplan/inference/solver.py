@@ -13,7 +13,7 @@ from skillplan.inference.chain import Chain, Factor
 from skillplan.inference.elimination import accumulate, minimize
 
 _MOST_ITERATIONS = 12
-_FIRST_DAMPING = 10.0  # per rad² or m² of a position
+FIRST_DAMPING = 10.0  # per rad² or m² of a position
 _LONGEST_STEP = 0.35  # rad or m; distances and kinematics are no longer near linear beyond it
 _SETTLED_STEP = 1e-4
 # A step is the last if it promises less than this share of the cost plus this much. A posterior sample
@@ -69,13 +69,15 @@ class Linearization:
         return step.reshape(self.chain.states.shape), decrease
 
 
-def solve(chain: Chain, factors: Sequence[Factor], fixed: Bools, last_step: float = math.inf) -> Chain:
+def solve(
+    chain: Chain, factors: Sequence[Factor], fixed: Bools, last_step: float = math.inf, damping: float = FIRST_DAMPING
+) -> Chain:
     """The most probable chain near a first guess.
 
     It stops once a step promises little and moves no joint by more than `last_step`. Every step is taken:
     one that leaves a tight prior's curved valley costs more at first, and the next step mends that.
     """
-    here, damping, was_settled = Linearization(chain, factors, fixed), _FIRST_DAMPING, False
+    here, was_settled = Linearization(chain, factors, fixed), False
     for remaining in reversed(range(_MOST_ITERATIONS)):
         step, promised = here.step(damping)
         if math.isnan(promised):

@@ -25,7 +25,7 @@ DEFAULT_TIME_BUDGET = 1.0  # s
 MOST_VIA_POINTS = 50
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Query:
     """The arguments of `reproduce`, or of `move` if there is no skill, as one value for `plan_batch`."""
 
@@ -42,6 +42,9 @@ class Query:
     factors: Sequence[Factor] = ()
     seed: int = 0
     time_budget: float = DEFAULT_TIME_BUDGET
+
+    def __repr__(self) -> str:
+        return f"<Query: {'a move' if self.skill is None else 'a skill'} from {self.start!r} on {self.robot!r}>"
 
 
 class Problem:

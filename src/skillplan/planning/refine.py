@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
-from skillplan.inference.solver import solve
+from skillplan.inference.solver import FIRST_DAMPING, solve
 from skillplan.planning.draft import Draft
 from skillplan.planning.guide import Guide
 from skillplan.planning.posterior import NO_LESSONS, fixed_states, make_factors
@@ -37,10 +37,11 @@ def refine(problem: Problem, draft: Draft, perturbation: Perturbation | None = N
     # The last step is taken on trust, and misses a tool target by about the square of its length.
     precise = perturbation or any(stop.target.joints is None for stop in draft.stops)
     last_step = _PRECISE_STEP if precise else math.inf
+    damping = FIRST_DAMPING / 50 if perturbation else FIRST_DAMPING  # which would hold a sample near the mode
     for _ in range(_ROUNDS):
         factors = make_factors(problem, draft, lessons)
         factors = perturbation(factors) if perturbation else factors
-        draft = draft._replace(chain=solve(draft.chain, factors, fixed, last_step))
+        draft = draft._replace(chain=solve(draft.chain, factors, fixed, last_step, damping))
         outcome = judge(problem, draft)
         failure = outcome.failure
         if failure is None or problem.out_of_time:

@@ -88,6 +88,10 @@ class Target:
         angle = math.hypot(*turn_between(self.orientation, pose.orientation)) if self.orientation else 0.0
         return TargetError(time, distance, angle)
 
+    def __repr__(self) -> str:
+        given = {name: value for name, value in vars(self).items() if value or (name == "phase" and value == 0)}
+        return f"Target({', '.join(f'{name}={np.round(value, 6).tolist()}' for name, value in given.items())})"
+
     def is_met(self, error: TargetError) -> bool:
         near = error.distance <= max(self.tolerance, EXACT_DISTANCE)
         return near and error.angle <= max(self.angle_tolerance, EXACT_ANGLE)

@@ -74,7 +74,8 @@ class Verdict:
         return self.ok
 
     def __repr__(self) -> str:
-        return f"<Verdict: {self.reason or f'safe, clearance {1e3 * self.clearance:.0f} mm'}>"
+        room = f", clearance {1e3 * self.clearance:.0f} mm" if self.clearance < _FARTHEST else ""
+        return f"<Verdict: {self.reason or 'safe' + room}>"
 
 
 def check(trajectory: Trajectory, robot: Robot, scene: Scene | None = None) -> Verdict:

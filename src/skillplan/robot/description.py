@@ -68,3 +68,6 @@ class Description:
     collision: Mapping[str, Geometry] = field(default_factory=dict)
     visual: Mapping[str, Geometry] = field(default_factory=dict)
     rules: CollisionRules | None = None
+
+    def __repr__(self) -> str:
+        return f"<Description {self.name!r}: {len(self.links)} links>"

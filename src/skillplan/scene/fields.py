@@ -36,6 +36,9 @@ class PointCloud(Placed):
             raise SkillplanError(f"A cloud must have 1 to {MOST_POINTS:,} points, not {len(self.points):,}.")
         lock(self.points)
 
+    def __repr__(self) -> str:
+        return f"<PointCloud {self.name!r}: {len(self.points):,} points at {self.resolution:g} m>"
+
     @cached_property
     def box_tree(self) -> BoxTree:
         """The occupied voxels, arranged for distance queries."""
