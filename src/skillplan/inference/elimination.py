@@ -16,42 +16,45 @@ _Index = np.uint64  # spares the compiler the handling of negative indices
 
 
 @inlined
-def _add_row(gram: Floats, jacobian: Floats, value: float) -> None:
-    width = _Index(len(jacobian))
-    for a in range(width):
-        weight = jacobian[a]
-        if weight != 0:
-            for b in range(_Index(a), width):
-                gram[a, b] += weight * jacobian[b]
-            gram[a, width] += weight * value
+def _add_products(gram: Floats, rows: Floats, a: int, sign: float) -> None:
+    """gram[a : a + 2, a:] += sign × rows[:, a : a + 2]ᵀ rows[:, a:]. Four rows at a time keep the registers full."""
+    columns = range(_Index(a), _Index(rows.shape[1]))
+    upper, lower = gram[a], gram[a + 1]
+    for first in range(0, len(rows) - 3, 4):
+        p, q, r, s = rows[first], rows[first + 1], rows[first + 2], rows[first + 3]
+        p0, q0, r0, s0 = sign * p[a], sign * q[a], sign * r[a], sign * s[a]
+        p1, q1, r1, s1 = sign * p[a + 1], sign * q[a + 1], sign * r[a + 1], sign * s[a + 1]
+        for b in columns:
+            w, x, y, z = p[b], q[b], r[b], s[b]
+            upper[b] += p0 * w + q0 * x + r0 * y + s0 * z
+            lower[b] += p1 * w + q1 * x + r1 * y + s1 * z
+    for row in range(len(rows) - len(rows) % 4, len(rows)):
+        p0, p1 = sign * rows[row, a], sign * rows[row, a + 1]
+        for b in columns:
+            w = rows[row, b]
+            upper[b] += p0 * w
+            lower[b] += p1 * w
 
 
-@inlined
-def _add_four_rows(gram: Floats, jacobian: Floats, values: Floats) -> None:
-    """As `_add_row`, with a quarter of the stores."""
-    width = _Index(jacobian.shape[1])
-    for a in range(width):
-        w, x, y, z = jacobian[0, a], jacobian[1, a], jacobian[2, a], jacobian[3, a]
-        for b in range(_Index(a), width):
-            gram[a, b] += w * jacobian[0, b] + x * jacobian[1, b] + y * jacobian[2, b] + z * jacobian[3, b]
-        gram[a, width] += w * values[0] + x * values[1] + y * values[2] + z * values[3]
+@subroutine
+def _add_rows(gram: Floats, jacobian: Floats, values: Floats) -> None:
+    width = jacobian.shape[1]
+    for a in range(0, width, 2):
+        _add_products(gram, jacobian, a, 1.0)
+    for row in range(len(values)):
+        for a in range(_Index(width)):
+            gram[a, width] += jacobian[row, a] * values[row]
 
 
 @kernel
 def accumulate(grams: Floats, segments: Ints, values: Floats, jacobian: Floats) -> float:
     """Add two-sided rows to the Gram matrices, and return their cost."""
-    row = 0
-    while row < len(values):
-        segment = segments[row]
-        if row + 3 < len(values) and segment == segments[row + 1] == segments[row + 2] == segments[row + 3]:
-            _add_four_rows(grams[segment], jacobian[row:], values[row:])
-            row += 4
-        else:
-            _add_row(grams[segment], jacobian[row], values[row])
-            row += 1
-    cost = 0.0
-    for value in values:
-        cost += value * value / 2
+    first, cost = 0, 0.0
+    for end in range(1, len(values) + 1):
+        cost += values[end - 1] ** 2 / 2
+        if end == len(values) or segments[end] != segments[first]:
+            _add_rows(grams[segments[first]], jacobian[first:end], values[first:end])
+            first = end
     return cost
 
 
@@ -62,29 +65,28 @@ def _eliminate(blocks: Floats, fixed: Bools, damping: Floats) -> bool:
     for s in range(len(blocks)):
         block = blocks[s]
         pivots = 2 * size if s == len(blocks) - 1 else size
-        for a in range(2 * size):
-            done = min(a, pivots)
-            if a < pivots:
-                block[a, a] += damping[a % size]
-            for p in range(0, done - 3, 4):
-                w, x, y, z = block[p, a], block[p + 1, a], block[p + 2, a], block[p + 3, a]
-                for b in range(_Index(a), width):
-                    block[a, b] -= w * block[p, b] + x * block[p + 1, b] + y * block[p + 2, b] + z * block[p + 3, b]
-            for p in range(done - done % 4, done):
-                w = block[p, a]
-                for b in range(_Index(a), width):
-                    block[a, b] -= w * block[p, b]
-            if a < pivots:
-                is_fixed = fixed[s + a // size, a % size]
-                if not (is_fixed or block[a, a] > 0):
-                    return False
-                inverse = 0.0 if is_fixed else 1 / math.sqrt(block[a, a])
-                for b in range(_Index(a), width):
-                    block[a, b] *= inverse
-            else:
-                for b in range(a, 2 * size):
-                    blocks[s + 1, a - size, b - size] += block[a, b]
-                blocks[s + 1, a - size, 2 * size] += block[a, 2 * size]
+        for a in range(0, 2 * size, 2):
+            _add_products(block, block[: min(a, pivots)], a, -1.0)
+            if a >= pivots:
+                continue
+            state, i = (s, a) if a < size else (s + 1, a - size)
+            first = block[a, a] + damping[i]
+            over_first = 0.0 if fixed[state, i] else 1 / math.sqrt(first)
+            coupling = block[a, a + 1] * over_first
+            second = block[a + 1, a + 1] + damping[i + 1]
+            over_second = 0.0 if fixed[state, i + 1] else 1 / math.sqrt(second - coupling * coupling)
+            if not over_first + over_second < math.inf:
+                return False
+            block[a, a], block[a + 1, a + 1] = first, second
+            for b in range(_Index(a), width):
+                block[a, b] *= over_first
+                block[a + 1, b] = (block[a + 1, b] - coupling * block[a, b]) * over_second
+        if pivots == size:
+            for a in range(size):
+                source, target = block[size + a, size:], blocks[s + 1, a]
+                for b in range(_Index(a), _Index(size)):
+                    target[b] += source[b]
+                target[2 * size] += source[size]
     return True
 
 
@@ -165,7 +167,8 @@ def minimize(
                 local, at_zero = step[segments[row] * size :], values[row]
                 for b in range(_Index(2 * size)):
                     at_zero -= jacobian[row, b] * local[b]
-                _add_row(blocks[segments[row]], jacobian[row], at_zero)
+                changes[row] = at_zero
+                _add_rows(blocks[segments[row]], jacobian[row : row + 1], changes[row : row + 1])
         if not _eliminate(blocks, fixed, damping):
             return math.nan
         _substitute(blocks, direction)

@@ -15,7 +15,7 @@ from skillplan.inference.elimination import accumulate, minimize
 _MOST_ITERATIONS = 12
 FIRST_DAMPING = 10.0  # per rad² or m² of a position
 _LONGEST_STEP = 0.35  # rad or m; distances and kinematics are no longer near linear beyond it
-_SETTLED_STEP = 1e-4
+_SETTLED_STEP = 0.03  # rad or m; the approximation is good to a millimetre within it
 # A step is the last if it promises less than this share of the cost plus this much. A posterior sample
 # costs some hundreds more than the optimum.
 _SETTLED_SHARE, _SETTLED_COST = 0.07, 7.0
@@ -90,7 +90,7 @@ def solve(
             damping *= length / _LONGEST_STEP
         chain = here.chain.with_states(here.chain.states + step)
         settled = promised < _SETTLED_SHARE * here.cost + _SETTLED_COST
-        if length < _SETTLED_STEP or (settled and length < last_step) or not remaining:
+        if ((settled or length < _SETTLED_STEP) and length < last_step) or not remaining:
             break
         there = Linearization(chain, factors, fixed)
         # Steps that gain little but stay long are wandering along a valley's floor.
