@@ -51,6 +51,7 @@ class Checker:
             scene.layout,
             _allowed_contacts(robot, scene),
             slack=np.full(len(self.arm.checks), -np.inf),
+            normals=np.zeros((len(self.arm.checks), 3)),
             q=np.zeros(len(robot.joint_names)),
             frames=np.empty((len(robot.joints), 4, 3)),
             contacts=np.empty(_MOST_CONTACTS, CONTACT),

@@ -17,6 +17,7 @@ from skillplan.geometry.convex import HULL, Convex, Gap, primitive_distance, sep
 from skillplan.geometry.vectors import (
     Frame,
     Vector,
+    dot,
     load,
     load_frame,
     norm,
@@ -55,6 +56,7 @@ class Workspace(NamedTuple):
     scene: Layout
     allowed: Bools  # (links, obstacles)
     slack: Floats  # (checks,), valid at `q`
+    normals: Floats  # (checks, 3): what last parted a pair of links, and most likely still does
     q: Floats
     frames: Floats
     contacts: Records
@@ -132,18 +134,15 @@ def _against_scene(space: Workspace, check: int, reach: float, count: int, first
     return least, count
 
 
-@inlined
-def _between_spheres(a: Record, b: Record, X_AB: Frame) -> tuple[float, Vector]:
-    offset = subtract(load(a.centre), transform(X_AB, load(b.centre)))
-    return norm(offset) - a.radius - b.radius, offset
-
-
 @subroutine
-def _between_cells(a: Record, b: Record, vertices: Floats, X_AB: Frame, reach: float) -> Gap:
-    distance, offset = _between_spheres(a, b, X_AB)
+def _between_cells(a: Record, b: Record, vertices: Floats, X_AB: Frame, guess: Vector, reach: float) -> Gap:
+    """`guess` is a likely normal, or zero."""
+    offset = subtract(load(a.centre), transform(X_AB, load(b.centre)))
+    distance = norm(offset) - a.radius - b.radius
     if distance >= reach:
-        return distance, offset, offset
-    return separation(_solid(a, 0.0), vertices, _solid(b, 0.0), vertices, X_AB, unit(offset), reach)
+        return distance, guess, offset
+    normal = guess if dot(guess, offset) > 0 else unit(offset)
+    return separation(_solid(a, 0.0), vertices, _solid(b, 0.0), vertices, X_AB, normal, reach)
 
 
 @inlined
@@ -152,17 +151,18 @@ def _against_link(space: Workspace, check: int, reach: float, count: int, first_
     a, b = space.arm.links[space.arm.checks[check, 0]], space.arm.links[other]
     X_WA = load_frame(space.frames[a.row])
     X_AB = relative(X_WA, load_frame(space.frames[b.row]))
-    least = _between_cells(cells[a.hull], cells[b.hull], vertices, X_AB, reach)[0]
+    least, normal, _ = _between_cells(cells[a.hull], cells[b.hull], vertices, X_AB, load(space.normals[check]), reach)
+    store(space.normals[check], normal)
     if least >= reach:
         return least, count
     least = math.inf
     for part in cells[a.hull + 1 : a.end]:
-        distance = _between_cells(part, cells[b.hull], vertices, X_AB, reach)[0]
+        distance = _between_cells(part, cells[b.hull], vertices, X_AB, normal, reach)[0]
         if distance >= reach:
             least = min(least, distance)
             continue
         for other_part in cells[b.hull + 1 : b.end]:
-            gap = _between_cells(part, other_part, vertices, X_AB, reach)
+            gap = _between_cells(part, other_part, vertices, X_AB, normal, reach)
             least = min(least, gap[0])
             if gap[0] < reach:
                 count = _record(space.contacts, count, check, other, X_WA, gap)

@@ -12,7 +12,7 @@ from skillplan.jit import kernel
 TOUCH = 5e-5  # m; a gap this small counts as contact, which also bounds the number of steps
 _REMEASURE = 0.012  # m of slack below which a check is measured afresh
 _SPENT = 0.85  # the share of its slack that a step may use; the rest is proven room
-_PIECES = 4  # of a segment, each with its own bound on speed
+_PIECES = 2  # of a segment, each with its own bound on speed
 
 
 class Sweep(NamedTuple):

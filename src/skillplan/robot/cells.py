@@ -32,7 +32,7 @@ CELL = np.dtype(
 # cells[hull] wraps the whole link, and cells[hull + 1 : end] are its parts; all are fixed in frame `row`.
 LINK = np.dtype([("row", np.int64), ("hull", np.int64), ("end", np.int64)], align=True)
 
-_CACHE_VERSION = 2  # raise it when the decomposition changes
+_CACHE_VERSION = 3  # raise it when the decomposition changes
 
 
 class LinkCells(NamedTuple):
@@ -56,8 +56,8 @@ def cover(shapes: Sequence[Shape]) -> LinkCells:
     from skillplan.robot.decomposition import decompose, simplify  # slow to import, and cached robots skip it
 
     parts = [part for shape in shapes for part in decompose(shape)]
-    outline, padding = simplify(np.vstack([vertices for vertices, _ in parts]))
-    hulls = [(outline, padding + max(padding for _, padding in parts)), *parts]
+    whole = np.vstack([vertices for vertices, _ in parts]), max(padding for _, padding in parts)
+    hulls = [simplify(*hull) for hull in (whole, *parts)]
     cells, first = [], 0
     for vertices, padding in hulls:
         centre, radius = _enclosing_sphere(vertices)

@@ -33,14 +33,14 @@ def decompose(shape: Shape) -> list[PaddedHull]:
     while len(cells) < _MOST_CELLS and (worst := max(cells, key=lambda cell: cell.misfit)).misfit > 1:
         cells.remove(worst)
         cells.extend(worst.halves())
-    return [simplify(cell.points) for cell in cells]
+    return [(cell.points, 0.0) for cell in cells]
 
 
-def simplify(points: Floats) -> PaddedHull:
-    """A few of the points, and the padding with which their hull contains them all."""
+def simplify(points: Floats, padding: float) -> PaddedHull:
+    """A few of the points, and the padding with which their hull contains the padded hull of them all."""
     points = np.unique(points.round(9), axis=0)
     if len(points) <= 8:
-        return points, 1e-9
+        return points, padding + 1e-9
     normal = np.linalg.eigh(np.cov(points.T))[1][:, 0]
     if np.ptp(points @ normal) < _PADDING:  # a flat hull has no side faces to show what it lacks
         points = np.vstack([points + side * _PADDING / 2 * normal for side in (1, -1)])
@@ -60,7 +60,7 @@ def simplify(points: Floats) -> PaddedHull:
     nearest = trimesh.triangles.closest_point(kept[hull.simplices[faces]], points[outside])  # type: ignore[no-untyped-call]
     gaps = np.full(len(points), np.inf)
     np.fmin.at(gaps, outside, np.linalg.norm(nearest - points[outside], axis=1))
-    return kept, float(gaps[outside].max(initial=0.0)) + 1e-7
+    return kept, padding + float(gaps[outside].max(initial=0.0)) + 1e-7
 
 
 def _hull(points: Floats) -> ConvexHull:
