@@ -43,11 +43,10 @@ def iteration_microseconds(states, scene):
     knots = np.linspace(0, len(route.phases) - 1, states).round().astype(int)
     times, checker = route.phases[knots] * trajectory.duration, Checker(ROBOT, scene)
     chain = Chain(ROBOT, times, np.hstack([trajectory.at(times), trajectory.at(times, 1)]))
-    mean = np.hstack([np.zeros((states, 3)), route.velocities[knots]])
     clearances = np.repeat([np.where(checker.is_self, 0.008, 0.02)], 2 * states, axis=0)
     factors = [
         SmoothnessFactor(times, chain.dofs, times[-1], 5.0, 0.25),
-        SkillFactor(Outline.of(route).poses[knots], mean, whiten(*route.chain(knots)), times[-1]),
+        SkillFactor(Outline.of(route).poses[knots], route.velocities[knots], whiten(*route.chain(knots)), times[-1]),
         LimitFactor(ROBOT, times, 0.1, rates=False),
         CollisionFactor(checker, chain.stencil(np.linspace(0, times[-1], 2 * states)), clearances, 0.0015),
     ]

@@ -55,7 +55,7 @@ def sweep_products(space, knots, spline, margins):
 
 
 def skill_products(factor, chain):
-    size = factor._mean.shape[1]
+    size = 2 * factor._velocities.shape[1]
     return len(chain.times) * (4 * FRAME * chain.dofs + 4 * size * size * chain.dofs)
 
 

@@ -29,6 +29,7 @@ class Trajectory(SetOnce):
         positions, velocities, accelerations: (N, joints), in radians or metres, per second and per second squared.
         channels: name -> (times, values) of extra signals such as a gripper, linear in between.
         least_rate: the lowest rate in Hz at which straight lines between samples are known to be safe.
+            Unless the planner has proven a lower one, it is that of the waypoints, or 100 if that is less.
     """
 
     _set_once = ("joint_names", "times", "positions", "velocities", "accelerations")
@@ -56,7 +57,7 @@ class Trajectory(SetOnce):
         for name, (channel_times, values) in (channels or {}).items():
             stamps = _checked_times(channel_times, f"The times of channel {name!r}")
             self.channels[name] = stamps, checked_array(values, f"Channel {name!r}", stamps.shape)
-        self.least_rate = 0.0
+        self.least_rate = min(DEFAULT_RATE, round(1 / float((self.times[1:] - self.times[:-1]).min()), 3))
         derivatives = [array for array in (self.positions, self.velocities, self.accelerations) if array is not None]
         self.spline = fit_hermite(self.times, derivatives)
         lock(self.times, *derivatives)
@@ -93,7 +94,7 @@ class Trajectory(SetOnce):
         """
         if checked_size(rate, "The rate") < self.least_rate:
             raise SkillplanError(
-                f"At {rate:g} Hz, straight lines between the samples would leave the space that was checked;"
+                f"At {rate:g} Hz, straight lines between the samples could leave the space that was checked;"
                 f" use {math.ceil(self.least_rate)} Hz or more."
             )
         if self.duration * rate > MOST_SAMPLES:

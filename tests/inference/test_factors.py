@@ -41,7 +41,9 @@ def test_stencils_interpolate_as_a_cubic_hermite_spline(chain, rng):
 
 @pytest.mark.parametrize("size", [6, 12])
 def test_skill(chain, rng, size):
-    factor = SkillFactor(random_poses(rng, 4), rng.normal(size=(4, size)), rng.normal(size=(3, 2, size, size)), 2.0)
+    factor = SkillFactor(
+        random_poses(rng, 4), rng.normal(size=(4, size // 2)), rng.normal(size=(3, 2, size, size)), 2.0
+    )
     assert jacobian_error(factor, chain) < 1e-7
 
 

@@ -58,9 +58,9 @@ def test_a_skill_with_a_via_point_equals_dense_gaussian_conditioning(gantry, box
     mean, covariance = conditioned(prior_mean.ravel() + response @ offset, covariance, [18, 19, 20], via, 0.003)
 
     chain = Chain(gantry, route.phases[knots], np.tile(prior_mean[0] + offset, (len(knots), 1)))
-    origin = np.tile([0.0, 0, 0, 0, 0, 0, 1], (len(knots), 1))
+    poses = np.hstack([prior_mean[:, :3], np.tile([0, 0, 0, 1], (len(knots), 1))])
     factors = [
-        SkillFactor(origin, prior_mean, whiten(transitions, noises), duration=1.0),
+        SkillFactor(poses, prior_mean[:, 3:], whiten(transitions, noises), duration=1.0),
         ToolFactor(chain.stencil(0.3), np.r_[via, 0, 0, 0, 1], POSITION, width=0, give=0.003),
     ]
     fixed = assert_posterior(chain, factors, mean, covariance)

@@ -1,3 +1,4 @@
+import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -49,6 +50,16 @@ def test_a_batch_equals_single_calls_and_survives_bad_queries(box_skill, jaco, p
     single = sp.reproduce(box_skill, jaco, queries[12].start, scene)
     np.testing.assert_allclose(plans[12].trajectory.positions, single.trajectory.positions, atol=1e-9)
     assert sp.replan(plans[12], 1.0).ok
+
+
+class Fatal:
+    def linearize(self, chain):
+        os._exit(1)
+
+
+def test_a_worker_that_dies_takes_no_other_query_with_it(box_skill, jaco, start):
+    queries = [sp.Query(jaco, start, skill=box_skill, factors=[Fatal()] * (i == 2)) for i in range(12)]
+    assert [plan.ok for plan in sp.plan_batch(queries)] == [i != 2 for i in range(12)]
 
 
 def test_an_empty_batch():

@@ -53,6 +53,33 @@ def test_allowed_contact_lets_the_named_link_through(box_skill, jaco, start):
     assert sp.reproduce(box_skill, jaco, start, sp.Scene([lid], [("hand", "lid")])).ok
 
 
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [
+        ({"goal": sp.Target([3, 0, 0])}, "The goal is out of reach"),
+        ({"via": [sp.Target([0.32, -0.3, 0.14], phase=0.3)]}, "Via-point 1 is blocked"),
+    ],
+)
+def test_a_target_at_fault_is_blamed_and_not_the_skill(box_skill, jaco, start, options, reason):
+    assert sp.reproduce(box_skill, jaco, start, demo.scene(), **options).reason.startswith(reason)
+
+
+def test_a_reversal_between_straight_segments_is_too_abrupt(jaco, start):
+    there_and_back = sp.Trajectory(jaco.joint_names, [0, 1, 2], [start, start + 0.4 * np.eye(6)[0], start])
+    assert sp.check(there_and_back, jaco).failure.kind == "acceleration"
+
+
+def test_the_clearance_of_a_long_trajectory_is_its_least(jaco, start):
+    swings = np.r_[np.tile([0, 0.3], 500), 0.5, np.tile([0, 0.3], 100)]
+    positions = start + np.outer(swings, np.eye(6)[0])
+    scene = sp.Scene([sp.Sphere(0.01, pose=jaco.tool_pose(start + 0.7 * np.eye(6)[0]))])
+    whole, nearest = (
+        sp.check(sp.Trajectory(jaco.joint_names, 2.0 * np.arange(len(q)), q, 0 * q), jaco, scene).clearance
+        for q in (positions, positions[[1000, 1000]])
+    )
+    assert whole == pytest.approx(nearest, abs=1e-3)
+
+
 def test_a_walled_in_goal(jaco, start):
     scene = sp.Scene(cage(np.array([0.4, 0.1, 0.3]), 0.2))
     plan = sp.move(jaco, start, sp.Target([0.4, 0.1, 0.3]), scene)
@@ -93,6 +120,10 @@ def test_check_measures_limits_between_waypoints(jaco, start, seconds, step, kin
         ({"start": [np.nan] * 6}, "NaN"),
         ({"scene": "scene.json"}, "a Scene"),
         ({"clearance": -1}, "clearance must be a number of 0 or more"),
+        ({"clearance": 20}, "millimetres"),
+        ({"via": [sp.Target([0, 0, 0], phase=0)]}, "strictly between"),
+        ({"via": [(0.3, [0, 0, 0])]}, "joint positions, a Pose or a Target"),
+        ({"goal": sp.Target([0, 0, 0], phase=0.5)}, "Only a via-point takes a phase"),
         ({"duration": 0}, "duration must be a number above 0"),
         ({"seed": 0.5}, "seed must be a whole number"),
         ({"factors": [len]}, "needs a method linearize"),

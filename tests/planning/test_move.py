@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -20,6 +22,23 @@ def test_in_free_space_the_way_is_straight_and_as_quick_as_the_limits_allow(jaco
     np.testing.assert_allclose(trajectory.positions[:, 1:] - start[1:], 0, atol=1e-9)
     assert trajectory.positions[-1].tolist() == (start + SWING).tolist()
     assert 0.99 < trajectory.extremes.peak(1)[0] / jaco.max_velocity[0] <= 1
+
+
+def test_a_joint_with_no_range_stays_locked(jaco, start, plate):
+    joints = [replace(j, lower=start[4], upper=start[4]) if j.name == "joint_5" else j for j in jaco.description.joints]
+    locked = sp.Robot(replace(jaco.description, joints=tuple(joints)), "tool")
+    trajectory = sp.move(locked, start, sp.Target(jaco.tool_pose(start + SWING).position), sp.Scene([plate])).trajectory
+    np.testing.assert_allclose(trajectory.positions[:, 4], start[4], atol=1e-12)
+
+
+def test_a_joint_that_moves_only_visual_shapes_is_checked_by_those(jaco, start):
+    shapes = jaco.description.collision
+    sparse = sp.Robot(replace(jaco.description, collision={"hand": shapes["hand"]}, visual=shapes), "tool")
+    scene = sp.Scene([sp.Sphere(0.05, pose=jaco.link_poses(start)["forearm"])])
+    assert sp.move(sparse, start, start, scene).failure.kind == "collision"
+    bare = sp.Robot(replace(jaco.description, collision={}, visual={}), "tool").holding(sp.Sphere(0.02))
+    with pytest.raises(sp.SkillplanError, match="No moving link"):
+        sp.move(bare, start, start, scene)
 
 
 def test_a_move_to_where_the_arm_is(jaco, start):
@@ -85,6 +104,9 @@ def test_files_of_brisk_moves_pass_the_check_too(jaco, start, plate, seed, tmp_p
 def test_a_rate_too_low_for_the_checked_room_is_refused(plan, tmp_path):
     with pytest.raises(sp.SkillplanError, match="Hz or more"):
         plan.trajectory.save(tmp_path / "coarse.csv", rate=0.5)
+    plan.trajectory.save(tmp_path / "fine.csv")
+    with pytest.raises(sp.SkillplanError, match="100 Hz or more"):
+        sp.Trajectory.load(tmp_path / "fine.csv").save(tmp_path / "coarse.csv", rate=0.5)
     times = plan.trajectory.sample_times(plan.trajectory.least_rate)
     chords = sp.Trajectory(plan.robot.joint_names, times, plan.trajectory.at(times))
-    assert sp.check(chords, plan.robot, plan.scene).ok
+    assert sp.check(chords, plan.robot, plan.scene).clearance > 0

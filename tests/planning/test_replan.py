@@ -12,14 +12,44 @@ def assert_takes_over(new, old, at):
 
 
 @pytest.mark.parametrize("share", [0, 0.05, 0.2, 0.5, 0.9, 0.995])
-def test_with_nothing_changed_the_tools_path_stands(plan, share, jaco):
+def test_with_nothing_changed_the_plan_stands(plan, share):
     at = share * plan.trajectory.duration
     new = sp.replan(plan, at)
     assert_takes_over(new, plan, at)
     assert new.trajectory.duration == pytest.approx(plan.trajectory.duration - at)
     times = np.linspace(0, new.trajectory.duration, 50)
-    paths = [jaco.tool_poses(q)[0] for q in (new.trajectory.at(times), plan.trajectory.at(at + times))]
-    np.testing.assert_allclose(*paths, atol=0.03)
+    np.testing.assert_allclose(new.trajectory.at(times), plan.trajectory.at(at + times), atol=0.03)
+
+
+@pytest.mark.parametrize("with_skill", [True, False])
+def test_replanning_fifty_times_a_second_stays_smooth_to_the_end(plan, jaco, start, with_skill):
+    first = plan if with_skill else sp.move(jaco, start, start + 0.5, via=[sp.Target([0.2, -0.5, 0.45])])
+    latest, elapsed = first, 0.0
+    while latest.trajectory.duration > 0.03:
+        assert latest.trajectory.extremes.peak(2).max() < 1.5 * first.trajectory.extremes.peak(2).max()
+        latest, elapsed = sp.replan(latest, 0.02), elapsed + 0.02
+    assert elapsed == pytest.approx(first.trajectory.duration, abs=0.1)
+
+
+@pytest.mark.parametrize("share", [0.3, 0.75, 0.85, 0.97])
+def test_an_arm_that_was_stopped_or_is_a_little_off_resumes(plan, share, tool_path):
+    at = share * plan.trajectory.duration
+    for state in ({"velocity": np.zeros(6)}, {"position": plan.trajectory.at(at) + 0.003}):
+        np.testing.assert_allclose(tool_path(sp.replan(plan, at, **state))[-1], tool_path(plan)[-1], atol=0.003)
+
+
+@pytest.mark.parametrize("phase", [0.2, 0.5, 0.7, 0.78, 0.795])
+def test_a_gripper_never_acts_beside_an_object_that_has_moved(carrying, jaco, start, phase):
+    old, shift = sp.reproduce(carrying, jaco, start), sp.Pose((0, 0.06, 0))
+    new = sp.replan(old, phase * old.trajectory.duration, objects=shift)
+    assert new.ok or phase > 0.7
+    if new.ok:
+        places = []
+        for trajectory in (old.trajectory, new.trajectory):
+            times = np.linspace(0, trajectory.duration, 2000)
+            switch = times[np.argmax(trajectory.channel_at("gripper", times) > 0.5)]
+            places.append(jaco.tool_pose(trajectory.at(switch)).position)
+        assert np.linalg.norm(places[1] - shift.apply(places[0])) < 0.015
 
 
 def test_an_obstacle_that_moves_into_the_way_is_avoided(box_skill, jaco, start):

@@ -129,7 +129,7 @@ def test_samples_differ_and_each_is_safe(plan, tool_path):
 
 
 def test_where_no_bound_presses_samples_spread_as_the_covariance_says(box_skill, jaco, start, monkeypatch):
-    for bound in ("_HELD", "KEPT"):
+    for bound in ("HELD", "KEPT"):
         monkeypatch.setattr(f"skillplan.planning.guide.{bound}", 100.0)
     plan = sp.reproduce(box_skill, jaco, start)
     samples = plan.sample(100)
@@ -176,3 +176,33 @@ def test_a_faulty_factor_is_named(box_skill, jaco, start, residuals, message):
     faulty = type("Faulty", (), {"linearize": lambda self, chain: residuals})()
     with pytest.raises(sp.SkillplanError, match=f"Faulty.*{message}"):
         sp.reproduce(box_skill, jaco, start, factors=[faulty])
+
+
+def test_one_demonstration_from_its_own_start_is_repeated(jaco, start, tool_path):
+    t = np.linspace(0, 12, 600)
+    angle = 6 * np.pi * (t / 12) ** 2 * (3 - t / 6)
+    stirring = jaco.tool_pose(start).position + 0.04 * np.column_stack([np.cos(angle) - 1, np.sin(angle), 0 * t])
+    skill = sp.learn(sp.Demonstration(t, stirring))
+    path = tool_path(sp.reproduce(skill, jaco, start))
+    assert np.linalg.norm(path - skill.positions(np.linspace(0, 1, 200)), axis=1).max() < 0.003
+
+
+def test_a_recording_that_was_cut_in_motion_is_eased_to_rest(jaco, start, tool_path):
+    t = np.linspace(0, 6, 600)
+    line = jaco.tool_pose(start).position + np.outer(t, [0.03, 0.06, 0])
+    plan = sp.reproduce(sp.learn(sp.Demonstration(t, line)), jaco, start)
+    assert plan.trajectory.duration <= 6 and np.linalg.norm(tool_path(plan)[-1] - line[-1]) < 0.003
+
+
+def test_a_plan_says_when_a_far_start_misses_some_of_the_constrained_part(jaco, start, plan):
+    rng, t = np.random.default_rng(0), np.linspace(0, 8, 300)
+    angle = np.pi * (1 - np.cos(np.pi * t / 8))
+    circle = [0.35, -0.25, 0.3] + 0.1 * np.column_stack([np.cos(angle), np.sin(angle), 0 * t])
+    skill = sp.learn([sp.Demonstration(t, circle + rng.normal(0, 0.003, 3)) for _ in range(8)])
+    far, near = (sp.reproduce(skill, jaco, where) for where in (start, sp.Target(skill.positions(0.0))))
+    assert 1 < far.joins_at < 5 and "joins only at" in repr(far)
+    assert near.joins_at is None and plan.joins_at is None
+
+
+def test_more_clearance_than_there_is_room_for_is_no_failure(box_skill, jaco, start):
+    assert sp.reproduce(box_skill, jaco, start, demo.scene(), clearance=0.3).clearance > 0.02

@@ -44,7 +44,7 @@ class Checker:
         self.robot, self.scene = robot, scene
         self.arm = arm or _arms.get(robot) or _arms.setdefault(robot, _survey(robot))
         self.is_self: Bools = self.arm.checks[:, 1] != SCENE
-        if scene.obstacles and self.is_self.all():
+        if scene.obstacles and np.count_nonzero(~self.is_self) <= len(robot.held):
             raise SkillplanError("No moving link of the robot has a shape, so it cannot be checked against obstacles.")
         self.space = Workspace(
             self.arm,

@@ -21,28 +21,45 @@ _TERMS[3, 4:6] = [[-6, 0, 6, 0], [6, 0, -6, 0]]
 
 
 class LimitFactor:
-    """Position limits and, if `rates`, velocity and acceleration limits. `give` is a breach's deviation in margins."""
+    """Position limits and, if `rates`, velocity and acceleration limits. `give` is a breach's deviation in margins.
 
-    def __init__(self, robot: Robot, times: Floats, give: float, *, rates: bool) -> None:
+    `excused` is a motion in the layout of `Chain.ends` that is known to keep the limits, so that nothing
+    less is asked of any control point.
+    """
+
+    def __init__(self, robot: Robot, times: Floats, give: float, *, rates: bool, excused: Floats | None = None) -> None:
         h = (times[1:] - times[:-1])[:, None, None]
         terms = _TERMS if rates else _TERMS[:, :2]
         self._weights = terms[0] + terms[1] * h + (terms[2] + terms[3] / h) / h
         top = np.array([robot.upper, robot.max_velocity, robot.max_acceleration])
         bottom, margins = -top, _RATE_MARGIN * top
         bottom[0], margins[0] = robot.lower, _POSITION_MARGIN
-        self._bounds = np.array([bottom + margins, top - margins, margins * give]).repeat(2, axis=1)
+        inset = np.minimum(margins, (top - bottom) / 2)
+        self._bounds = np.array([bottom + inset, top - inset, margins * give]).repeat(2, axis=1)
         self._foresight = _FORESIGHT / give
+        self._excused = np.zeros((len(h), 6, top.shape[1]))
+        if rates and excused is not None:
+            self._excused[:, 2:] = (np.abs(self._weights[:, 2:] @ excused) - self._bounds[1, 2:]).clip(min=0)
 
     def linearize(self, chain: Chain) -> Residuals:
         most = len(self._weights) * self._weights.shape[1] * chain.dofs
         segments, values, jacobian = np.empty(most, np.int64), np.empty(most), np.empty((most, 4 * chain.dofs))
-        count = _limit_rows(chain.ends, self._weights, self._bounds, self._foresight, segments, values, jacobian)
+        count = _limit_rows(
+            chain.ends, self._weights, self._bounds, self._excused, self._foresight, segments, values, jacobian
+        )
         return Residuals(segments[:count], values[:count], jacobian[:count], one_sided=True)
 
 
 @kernel
 def _limit_rows(
-    ends: Floats, weights: Floats, bounds: Floats, foresight: float, segments: Ints, values: Floats, rows: Floats
+    ends: Floats,
+    weights: Floats,
+    bounds: Floats,
+    excused: Floats,
+    foresight: float,
+    segments: Ints,
+    values: Floats,
+    rows: Floats,
 ) -> int:
     dofs = ends.shape[2]
     count = 0
@@ -53,8 +70,9 @@ def _limit_rows(
                 for k in range(4):
                     value += weights[s, term, k] * ends[s, k, dof]
                 below, above, give = bounds[0, term, dof] - value, value - bounds[1, term, dof], bounds[2, term, dof]
-                if max(below, above) > -foresight * give:
-                    segments[count], values[count] = s, max(below, above) / give
+                breach = max(below, above) - excused[s, term, dof]
+                if breach > -foresight * give:
+                    segments[count], values[count] = s, breach / give
                     for column in range(4 * dofs):
                         rows[count, column] = 0.0
                     for k in range(4):

@@ -27,6 +27,11 @@ def pose_errors(tool: ToolMotion, poses: Floats) -> tuple[Floats, Floats]:
     return errors, jacobians
 
 
+def poses_of(tool: ToolMotion) -> Floats:
+    """(M, 7)."""
+    return np.concatenate([tool.positions, tool.orientations], axis=1)
+
+
 def shifted_poses(poses: Floats, errors: Floats) -> Floats:
     """The poses (M, 7) that have the given errors from `poses`: (M, 6), or (M, 3) for the position alone."""
     shifted = poses.copy()

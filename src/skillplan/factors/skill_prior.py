@@ -17,18 +17,18 @@ class SkillFactor:
     """The tool's deviations δ from the skill's mean follow δ' = Φ δ + w, with w ~ N(0, Q).
 
     Args:
-        poses: (N, 7) the position and orientation from which the tool's error is measured.
-        mean: (N, 2m) the expected error and velocity per unit phase; m is 6 with orientation, else 3.
+        poses: (N, 7) the mean position and orientation.
+        velocities: (N, m) the mean velocity per unit phase; m is 6 with orientation, else 3.
         weights: from `whiten`.
         duration: seconds per unit phase.
     """
 
-    def __init__(self, poses: Floats, mean: Floats, weights: Floats, duration: float) -> None:
-        self._poses, self._mean, self._weights, self._duration = poses, mean, weights, duration
-        self._segments = np.arange(len(weights)).repeat(mean.shape[1])
+    def __init__(self, poses: Floats, velocities: Floats, weights: Floats, duration: float) -> None:
+        self._poses, self._velocities, self._weights, self._duration = poses, velocities, weights, duration
+        self._segments = np.arange(len(weights)).repeat(weights.shape[-1])
 
     def linearize(self, chain: Chain) -> Residuals:
-        tool, n, m = chain.tool, chain.dofs, self._mean.shape[1] // 2
+        tool, n, m = chain.tool, chain.dofs, self._velocities.shape[1]
         errors, jacobians = pose_errors(tool, self._poses)
         # Each state's deviation and its Jacobian by (q, q̇), side by side, so that one product whitens both.
         local = np.zeros((len(errors), 2 * m, 2 * n + 1))
@@ -36,7 +36,8 @@ class SkillFactor:
         local[:, m:, :n], local[:, m:, n:-1] = tool.twist_jacobians.mT[:, :m], tool.jacobians.mT[:, :m]
         local[:, m:, -1] = tool.twists[:, :m]
         local[:, m:] *= self._duration
-        local[:, :, -1] -= self._mean
+        local[:, m:, -1] -= self._velocities
+        local[0, m:] = 0  # the first velocity is given, and slowing the motion must not make it a deviation
         before, after = self._weights[:, 0] @ local[:-1], self._weights[:, 1] @ local[1:]
         jacobian = np.concatenate([before[..., :-1], after[..., :-1]], axis=2)
         return Residuals(self._segments, (before[..., -1] + after[..., -1]).ravel(), jacobian.reshape(-1, 4 * n))

@@ -5,8 +5,8 @@ from __future__ import annotations
 import io
 import os
 import pickle
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import Executor, as_completed
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Executor, as_completed
 from functools import lru_cache
 from typing import Any
 
@@ -39,35 +39,40 @@ def plan_batch(
     parcels = _Parcels()
     size = min(len(queries) // (_LEAST_CHUNKS * (os.cpu_count() or 1)) + 1, _LARGEST_CHUNK)
     waiting = [range(first, min(first + size, len(queries))) for first in range(0, len(queries), size)]
-
-    def give_up(chunk: range, error: BaseException) -> None:
-        """A chunk could not travel, or its worker died: find the query at fault."""
-        if len(chunk) > 1:
-            waiting.extend(range(i, i + 1) for i in chunk)
-        else:
-            plans[chunk.start] = Plan.refused(queries[chunk.start], error)
-
-    while waiting:
-        pool, futures = executor or _default_executor(), {}
-        try:
-            while waiting:
-                chunk = waiting.pop(0)
-                try:
-                    futures[pool.submit(_answer_all, *parcels.pack(queries[chunk.start : chunk.stop]))] = chunk
-                except (TypeError, pickle.PicklingError) as error:
-                    give_up(chunk, error)
-            for future in as_completed(futures):
-                chunk = futures.pop(future)
-                if fault := future.exception():
-                    give_up(chunk, fault)
-                else:
-                    plans.update(zip(chunk, _loads(future.result(), _parts(queries[chunk.start : chunk.stop]))))
-                if progress:
-                    progress(len(plans), len(queries))
-        finally:
-            for future in futures:
-                future.cancel()
+    suspects: list[range] = []
+    # A chunk that fails in company may have fallen with another's worker, so it is tried again alone.
+    while waiting or suspects:
+        chunks, waiting = waiting or [suspects.pop(0)], []
+        for chunk, answers in _run(executor or _default_executor(), parcels, queries, chunks):
+            if not isinstance(answers, BaseException):
+                plans.update(zip(chunk, answers))
+            elif len(chunks) > 1:
+                suspects.append(chunk)
+            elif len(chunk) > 1:
+                suspects += [range(i, i + 1) for i in chunk]
+            else:
+                plans[chunk.start] = Plan.refused(queries[chunk.start], answers)
+            if progress:
+                progress(len(plans), len(queries))
     return [plans[i] for i in range(len(queries))]
+
+
+def _run(
+    executor: Executor, parcels: _Parcels, queries: list[Query], chunks: list[range]
+) -> Iterator[tuple[range, list[Plan] | BaseException]]:
+    futures = {}
+    try:
+        for chunk in chunks:
+            try:
+                futures[executor.submit(_answer_all, *parcels.pack(queries[chunk.start : chunk.stop]))] = chunk
+            except (TypeError, pickle.PicklingError, BrokenExecutor) as error:
+                yield chunk, error
+        for future in as_completed(futures):
+            chunk = futures.pop(future)
+            yield chunk, future.exception() or _loads(future.result(), _parts(queries[chunk.start : chunk.stop]))
+    finally:
+        for future in futures:
+            future.cancel()
 
 
 def _default_executor() -> Executor:

@@ -26,19 +26,16 @@ class Draft(NamedTuple):
     chain: Chain
     stops: list[Stop]  # the start, the via-points and any goal
     guide: Guide | None = None
-    nominal: Chain | None = None  # over phases, not seconds: how this arm would do the skill in free space
+    nominal: Chain | None = None  # on the same knots: the motion that the smoothness prior takes for granted
 
 
 Seed = Callable[[], Draft]  # makes a first guess, or raises DeadEndError
 
 
 def list_stops(problem: Problem, via_shares: list[float]) -> list[Stop]:
-    via = [Stop(f"Via-point {i}", *stop) for i, stop in enumerate(zip(via_shares, problem.via), 1)]
-    return [
-        Stop("The start", 0.0, problem.start),
-        *via,
-        *([Stop("The goal", 1.0, problem.goal)] if problem.goal else []),
-    ]
+    shares = [*via_shares[: len(problem.via)], 1.0]
+    ahead = [Stop(name, share, target) for (name, target), share in zip(problem.targets, shares)]
+    return [Stop("The start", 0.0, problem.start), *ahead]
 
 
 def chain_through(problem: Problem, times: Floats, positions: Floats) -> Chain:

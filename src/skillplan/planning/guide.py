@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from copy import copy
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from skillplan.factors.band import BandFactor
 from skillplan.factors.pose_error import pose_errors, shifted_poses
 from skillplan.factors.skill_prior import SkillFactor
-from skillplan.geometry.arrays import Bools, Floats
+from skillplan.geometry.arrays import Bools, Floats, Ints
 from skillplan.geometry.splines import evaluate
 from skillplan.inference.chain import Factor
 from skillplan.planning.outline import Outline
@@ -21,60 +21,46 @@ from skillplan.skill.route import Observation, Route
 from skillplan.trajectory import Trajectory
 
 # In standard deviations along each constrained direction.
-_HELD = 0.5  # the solver holds the tool within this
+HELD = 0.5  # the solver holds the tool within this
 KEPT = 1.5  # a plan that strays beyond this has given up the skill
 _WITHIN_REACH = 3.0  # an expected path that strays further is still on its approach
-_LONGEST_APPROACH = 0.6  # of what is left of the route's clock, for a start outside the band to join it
 
 
+@dataclass(frozen=True, eq=False)
 class Guide:
-    """The route from the start's phase on, bent toward the query's start and targets.
+    """The route from some phase on: a prior mean at the chain's N knots, and a band at the route's K phases.
 
-    Attributes:
-        knots: (N,) the route's support states that the chain has.
-        phases: (N,) their phases, except that the first is the start's own.
+    Rates are per unit phase, and m is 6 for a skill with orientation, else 3.
     """
 
-    def __init__(self, route: Route, start: Observation, targets: Sequence[Observation]) -> None:
-        self.route, self.observations = route, [start, *targets]
-        self._begin_at(start.phase)
-        outline, m = self.outline, route.velocities.shape[1]
-        self._expected = route.expected(self.observations)
-        # The band follows a moved goal or via-point, but not the start: any start must lead to the same ending.
-        self._centres, offsets = outline.poses, self._expected[:, :m]
+    route: Route
+    observations: list[Observation]  # the start, the via-points and any goal
+    knots: Ints  # (N,) support states of the route; the first is the last that has been passed
+    phases: Floats  # (N,) theirs, except that the first is the start's own
+    poses: Floats  # (N, 7) where the tool is expected
+    velocities: Floats  # (N, m)
+    centres: Floats  # (K, 7) of the band, which follows a moved goal or via-point, but not the start
+    axes: Floats  # (K, 6, 6) as `Outline.band`, but zero where the start is still on its approach
+    lag: Floats | None = None  # (K, m) offsets of the band, by which a replan catches up with the skill
+
+    @classmethod
+    def of(cls, route: Route, start: Observation, targets: Sequence[Observation]) -> Guide:
+        outline, m = Outline.of(route), route.velocities.shape[1]
+        knots, phases = outline.knots_from(start.phase)
+        expected = route.expected([start, *targets])
+        centres, offsets = outline.poses, expected[:, :m]
         if targets:
             moved = route.expected(targets)[:, :m]
-            self._centres, offsets = shifted_poses(outline.poses, moved), offsets - moved
-        self._axes = outline.band.copy()
-        self._axes[: self._approach(offsets)] = 0
-
-    def resumed(self, phase: float) -> Guide:
-        """The rest of this guide, which holds a replan to the same band as its plan."""
-        rest = copy(self)
-        rest._begin_at(phase)
-        return rest
+            centres, offsets = shifted_poses(centres, moved), offsets - moved
+        axes = outline.band.copy()
+        axes[: _end_of_approach(outline, knots, offsets)] = 0
+        poses = shifted_poses(outline.poses[knots], expected[knots, :m])
+        velocities = outline.velocities[knots] + expected[knots, m:]
+        return cls(route, [start, *targets], knots, phases, poses, velocities, centres, axes)
 
     def relaxed(self) -> Guide:
         """This guide with the fringe of its band given up to obstacles."""
-        relaxed = copy(self)
-        relaxed._axes = self._axes * self.outline.core.any(axis=2, keepdims=True)
-        return relaxed
-
-    def _begin_at(self, phase: float) -> None:
-        phases = self.route.phases
-        first = min(round(phase * (len(phases) - 1)), len(phases) - 2)
-        self.knots, self._weights = self.outline.chain_from(first, self.route)
-        self.phases = phases[self.knots]
-        self.phases[0] = phase
-
-    def _approach(self, offsets: Floats) -> int:
-        """The knot at which a start from outside the band must have joined it."""
-        first, clock = int(self.knots[0]), self.route.path.clock
-        deviations = np.abs(np.matvec(self.outline.band[first:, :, : offsets.shape[1]], offsets[first:])).max(axis=1)
-        joined = (deviations <= _HELD) & (np.maximum.accumulate(deviations[::-1])[::-1] <= _WITHIN_REACH)
-        late = clock[first:] >= clock[first] + _LONGEST_APPROACH * (1 - clock[first])
-        joining = first + int((joined | late).argmax())
-        return int(self.knots[np.searchsorted(self.knots, joining)])
+        return replace(self, axes=self.axes * self.outline.core.any(axis=2, keepdims=True))
 
     @property
     def outline(self) -> Outline:
@@ -85,51 +71,49 @@ class Guide:
         """(N, 6, 6) for `follow`."""
         return self.outline.ik_weights[self.knots]
 
-    def draw(self, rng: np.random.Generator) -> Floats:
-        """(N, m) offsets from `poses`: a sample of the prior that leaves from the same start."""
-        deviations = np.zeros((len(self.knots), self._weights.shape[-1]))
-        for i, (before, after) in enumerate(self._weights):
-            deviations[i + 1] = np.linalg.solve(after, rng.standard_normal(len(after)) - before @ deviations[i])
-        return deviations[:, : deviations.shape[1] // 2]
-
-    @property
-    def poses(self) -> Floats:
-        """(N, 7) where the skill expects the tool."""
-        m = self.route.velocities.shape[1]
-        return shifted_poses(self.outline.poses[self.knots], self._expected[self.knots, :m])
-
     @property
     def anchored(self) -> Bools:
         """(N,) whether the position is constrained in every direction."""
-        anchored: Bools = self._axes[self.knots, :3].any(axis=2).all(axis=1)
+        anchored: Bools = np.abs(self.axes[self.knots, :3]).max(axis=2).min(axis=1) > 0
         return anchored
-
-    @property
-    def target_phases(self) -> list[float]:
-        """Of the via-points that still lie ahead, and then of any goal."""
-        begun = self.phases[0]
-        return [seen.phase for seen in self.observations[1:] if seen.phase > begun or begun == 0]
 
     @property
     def anchors(self) -> Floats:
         """(N, 7) the middle of the band where `anchored`, and the expected pose elsewhere."""
-        return np.where(self.anchored[:, None], self._centres[self.knots], self.poses)
+        return np.where(self.anchored[:, None], self._middles(self.knots), self.poses)
 
     @property
     def leeway(self) -> float:
         """Metres by which a first guess may miss the anchors: about the narrowest spread."""
         return float(self.route.spreads.min())
 
-    def factors(self, duration: float, give: float, *, from_rest: bool) -> list[Factor]:
+    @property
+    def target_phases(self) -> list[float]:
+        """Of the via-points that still lie ahead, and then of any goal."""
+        return [seen.phase for seen in self.observations[1:] if seen.phase > self.phases[0]]
+
+    @property
+    def joining_phase(self) -> float | None:
+        """When the tool is back on the skill, if its start made it miss some of the constrained part."""
+        missed = self.outline.core.any(axis=(1, 2)) & ~self.axes.any(axis=(1, 2))
+        if self.lag is not None:
+            missed |= np.abs(np.matvec(self.axes[..., : self.lag.shape[1]], self.lag)).max(axis=1) > HELD
+        last = self.route.phases[missed].max(initial=0.0)
+        return float(last + self.route.phases[1]) if last > self.phases[0] else None
+
+    def draw(self, rng: np.random.Generator) -> Floats:
+        """(N, 7) a sample of the prior that leaves from the same start."""
+        weights = self.outline.weights(self.knots, self.route)
+        deviations = np.zeros((len(self.knots), weights.shape[-1]))
+        for i, (before, after) in enumerate(weights):
+            deviations[i + 1] = np.linalg.solve(after, rng.standard_normal(len(after)) - before @ deviations[i])
+        return shifted_poses(self.poses, deviations[:, : self.velocities.shape[1]])
+
+    def factors(self, duration: float, give: float) -> list[Factor]:
         """`duration` is seconds per unit phase."""
-        m = self.route.velocities.shape[1]
-        mean = self._expected[self.knots]
-        mean[:, m:] += self.route.velocities[self.knots]
-        # Standing still at the ends is no deviation, even if the recordings were cut in motion.
-        mean[[0, -1] if from_rest else -1, m:] = 0
         return [
-            SkillFactor(self.outline.poses[self.knots], mean, self._weights, duration),
-            BandFactor(self._centres[self.knots], self._axes[self.knots], _HELD, give),
+            SkillFactor(self.poses, self.velocities, self.outline.weights(self.knots, self.route), duration),
+            BandFactor(self._middles(self.knots), self.axes[self.knots], HELD, give),
         ]
 
     def times_of(self, phases: Floats, trajectory: Trajectory) -> Floats:
@@ -138,11 +122,11 @@ class Guide:
 
     def deviation(self, robot: Robot, trajectory: Trajectory) -> tuple[float, Failure | None]:
         """The worst deviation along a constrained direction in standard deviations, and a failure if too great."""
-        first = self.knots[0] + 1
-        times = self.times_of(self.route.phases[first:], trajectory)
+        ahead = slice(self.knots[0] + 1, None)
+        times = self.times_of(self.route.phases[ahead], trajectory)
         q = evaluate(trajectory.times, trajectory.spline, times)
-        errors = pose_errors(tool_motion(robot.joints, np.hstack([q, q])), self._centres[first:])[0]
-        deviations = np.abs(np.matvec(self._axes[first:], errors))
+        errors = pose_errors(tool_motion(robot.joints, np.concatenate([q, q], axis=1)), self._middles(ahead))[0]
+        deviations = np.abs(np.matvec(self.axes[ahead], errors))
         worst = float(deviations.max())
         if worst <= KEPT:
             return worst, None
@@ -151,3 +135,15 @@ class Guide:
         extent = f"{1e3 * amount:.0f} mm" if axis < 3 else f"{np.degrees(amount):.0f}°"
         message = f"The tool leaves the constrained part of the skill at t = {times[i]:.2f} s, by {extent}."
         return worst, Failure("skill", message, robot.tool, None, float(times[i]), amount)
+
+    def _middles(self, states: Ints | slice) -> Floats:
+        return self.centres[states] if self.lag is None else shifted_poses(self.centres[states], self.lag[states])
+
+
+def _end_of_approach(outline: Outline, knots: Ints, offsets: Floats) -> int:
+    """The support state from which a start that lies `offsets` (K, m) from the band is held to it."""
+    first, latest = int(knots[0]), outline.latest_join(int(knots[0]))
+    deviations = np.abs(np.matvec(outline.band[first:, :, : offsets.shape[1]], offsets[first:])).max(axis=1)
+    joined = (deviations <= HELD) & (np.maximum.accumulate(deviations[::-1])[::-1] <= _WITHIN_REACH)
+    joined[latest - first] = True
+    return min(int(knots[np.searchsorted(knots, first + joined.argmax())]), latest)

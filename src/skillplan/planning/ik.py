@@ -28,10 +28,23 @@ def follow(robot: Robot, seeds: Floats, poses: Floats, weights: Floats, iteratio
     dofs = seeds.shape[1]
     paths, errors = np.empty((len(seeds), len(poses), dofs)), np.empty((len(seeds), len(poses)))
     paths[:, 0] = seeds
-    limits = np.array([robot.lower + _LIMIT_MARGIN, robot.upper - _LIMIT_MARGIN])
+    margins = np.minimum((robot.upper - robot.lower) / 2, _LIMIT_MARGIN)
+    limits = np.array([robot.lower + margins, robot.upper - margins])
     frames = np.empty((len(robot.joints), 4, 3))
     _follow(robot.joints, limits, poses, weights, iterations, frames, np.empty((2, dofs + 7, 6)), paths, errors)
     return paths, errors
+
+
+def matched_velocities(jacobians: Floats, velocities: Floats, twists: Floats, weights: Floats) -> Floats:
+    """The joint velocities (P, joints) nearest to `velocities` that give the tool `twists` (P, m).
+
+    `jacobians` are transposed, (P, joints, 6), and `weights` are as for `follow`.
+    """
+    weighted = weights @ jacobians.mT
+    lacking = np.matvec(weights[..., : twists.shape[1]], twists) - np.matvec(weighted, velocities)
+    pushes = np.linalg.solve(weighted @ weighted.mT + _LEAST_DAMPING * np.eye(6), lacking[..., None])
+    matched: Floats = velocities + (weighted.mT @ pushes)[..., 0]
+    return matched
 
 
 @inlined

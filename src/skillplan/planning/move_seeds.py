@@ -14,24 +14,23 @@ from skillplan.geometry.arrays import Floats
 from skillplan.planning.draft import Draft, Seed, along, arc_lengths, chain_through, list_stops
 from skillplan.planning.query import Problem
 from skillplan.planning.reach import configurations, start_configuration, way_to
-from skillplan.planning.target import Target
 
 _KNOT_SPACING = 0.45  # rad
 _LEAST_KNOTS, _MOST_KNOTS = 8, 40
 _KNOTS_PER_VIA_POINT = 3
 
 
-def move_seeds(problem: Problem, goal: Target) -> Iterator[Seed]:
+def move_seeds(problem: Problem) -> Iterator[Seed]:
     """Without end."""
-    return (partial(_draft, problem, goal, attempt) for attempt in count())
+    return (partial(_draft, problem, attempt) for attempt in count())
 
 
-def _draft(problem: Problem, goal: Target, attempt: int) -> Draft:
+def _draft(problem: Problem, attempt: int) -> Draft:
     legs = [start_configuration(problem, attempt)[None]]
-    for target, name in [*((via, f"via-point {i}") for i, via in enumerate(problem.via, 1)), (goal, "the goal")]:
+    for name, target in problem.targets:
         here = legs[-1][-1]
-        options = configurations(problem, target, here, name.capitalize(), spread=0.5 + 0.2 * attempt)
-        legs.append(way_to(problem, here, options, name, attempt)[0][1:])
+        options = configurations(problem, target, here, name, spread=0.5 + 0.2 * attempt)
+        legs.append(way_to(problem, here, options, name.lower(), attempt)[0][1:])
     path = np.concatenate(legs)
     lengths = arc_lengths(path)
     marks = lengths[np.cumsum([len(leg) for leg in legs[:-1]])[1:] - 1] / max(lengths[-1], 1e-9)
@@ -51,7 +50,7 @@ def _via_shares(problem: Problem, marks: list[float]) -> tuple[list[float], list
     natural = [0.5 - math.sin(math.asin(1 - 2 * min(mark, 1)) / 3) for mark in marks]
     given = [(s, via.phase) for s, via in zip(natural, problem.via) if via.phase is not None]
     if any(early >= late for early, late in pairwise([0, *(phase for _, phase in given), 1])):
-        raise SkillplanError("The phases of a move's via-points must increase, and lie strictly between 0 and 1.")
+        raise SkillplanError("The phases of a move's via-points must increase.")
     from_natural = np.transpose([(0, 0), *given, (1, 1)])
     free = np.interp(natural, *from_natural).clip(0.02, 0.98).tolist()
     return natural, [share if via.phase is None else via.phase for via, share in zip(problem.via, free)]

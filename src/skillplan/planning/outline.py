@@ -6,15 +6,21 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from skillplan.factors.pose_error import shifted_poses
 from skillplan.factors.skill_prior import whiten
 from skillplan.geometry.arrays import Bools, Floats, Ints
 from skillplan.geometry.pose import NO_TURN
 from skillplan.geometry.splines import evaluate, fit_hermite
 from skillplan.planning.ik import ARM
+from skillplan.skill.bending import channel_events
 from skillplan.skill.route import Route
 
 _LEAST_KNOTS = 20
-_FIT = 0.25  # standard deviations by which the curve through the knots may miss the mean
+# The curve through the knots may miss the mean by this many standard deviations, and by no more than
+# this share of the motion's size and this many radians.
+_FIT, _FIT_SHARE, _FIT_ANGLE = 0.25, 0.004, 0.02
+_SLIVER = 0.05  # of the step between support states; a knot that follows the start more closely is left out
+_SHORTEST_APPROACH, _LONGEST_APPROACH = 0.15, 0.6  # of the route's clock; the second, of what is left of it
 
 # A direction is constrained if its spread is below these. The stricter pair applies all through a loose stretch,
 # as when a cup is kept upright wherever it goes, or a cloth stays on a table.
@@ -31,7 +37,7 @@ class Outline:
     """Arrays over the route's K support phases.
 
     Attributes:
-        poses: (K, 7) the mean.
+        poses, velocities: (K, 7) and (K, m), the mean, eased to rest at both ends.
         band: (K, 6, 6) turns a pose error into standard deviations along each constrained principal
             direction. The rows of the other directions are zero.
         core: as `band`, without the fringe: phases beside a loose stretch at which the demonstrations are
@@ -42,32 +48,79 @@ class Outline:
     def __init__(self, route: Route) -> None:
         count, m = route.velocities.shape
         orientations = np.tile(NO_TURN, (count, 1)) if route.orientations is None else route.orientations
-        self.poses = np.hstack([route.positions, orientations])
         directions, spreads = np.zeros((count, 6, 6)), np.full((count, 6), np.inf)
         for part in (slice(0, 3), slice(3, 6))[: m // 3]:
             variances, vectors = np.linalg.eigh(route.covariances[:, part, part])
             directions[:, part, part], spreads[:, part] = vectors.mT, np.sqrt(variances.clip(min=0))
-        knots = _choose_knots(route, np.maximum(spreads[:, 0], _LEAST_SPREAD[0]))
-        tight = [_constrained(spreads, loose, knots) for loose in (route.loose, _with_fringe(route))]
+        poses = np.hstack([route.positions, orientations])
+        self._knots = knots = _choose_knots(route, np.maximum(spreads[:, [0, 3]], _LEAST_SPREAD[[0, 3]]))
+        self._phases, self._clock = route.phases, route.path.clock
+        # Recordings may be cut in motion, but a plan starts and ends at rest.
+        still = np.zeros(m)
+        offsets, rates = np.add(
+            fade(still, -route.velocities[0], 0.0, route.phases[knots[2]], route.phases),
+            fade(still, -route.velocities[-1], 1.0, route.phases[knots[-3]], route.phases),
+        )
+        self.poses, self.velocities = shifted_poses(poses, offsets), route.velocities + rates
+        wide = _with_fringe(route)
+        tight = [_constrained(spreads, loose, knots) for loose in (route.loose, wide)]
         spreads = np.maximum(spreads, _LEAST_SPREAD)
         self.band, self.core = (directions * (constrained / spreads)[..., None] for constrained in tight)
         self.ik_weights = directions.copy()
         self.ik_weights[:, 3:] *= (ARM / (1 + (spreads[:, 3:] / _FREE_ANGLE) ** 4))[..., None]
-        self._chains = {0: (knots, whiten(*route.chain(knots)))}
+        self._deadlines = sorted([*channel_events(route.channels), *_entries(wide, self._clock)])
+        self._weights = {(0, knots[1]): whiten(*route.chain(knots))}
 
     @staticmethod
     def of(route: Route) -> Outline:
         return _outlines.get(route) or _outlines.setdefault(route, Outline(route))
 
-    def chain_from(self, first: int, route: Route) -> tuple[Ints, Floats]:
-        """The knots from support state `first` on, and the whitened transitions between them."""
-        if first not in self._chains:
-            knots, weights = self._chains[0]
-            # A very short first segment could not absorb a change of plan.
-            later = int(np.searchsorted(knots[:-1] - np.diff(knots) / 2, first))
-            rest = np.append(first, knots[later:])
-            self._chains[first] = rest, np.concatenate([whiten(*route.chain(rest[:2])), weights[later:]])
-        return self._chains[first]
+    def knots_from(self, phase: float) -> tuple[Ints, Floats]:
+        """Support states for a chain that starts at a phase, and their phases with that one first."""
+        knots, steps = self._knots, len(self._phases) - 1
+        if phase:
+            later = knots[knots > phase * steps + _SLIVER]
+            knots = np.append(min(int(phase * steps), steps - 1), later if len(later) else steps)
+        phases = self._phases[knots]
+        phases[0] = phase
+        return knots, phases
+
+    def weights(self, knots: Ints, route: Route) -> Floats:
+        """The whitened transitions between knots from `knots_from`."""
+        key = int(knots[0]), int(knots[1])
+        if key not in self._weights:
+            whole = self._weights[0, self._knots[1]]
+            self._weights[key] = np.concatenate([whiten(*route.chain(knots[:2])), whole[len(whole) + 2 - len(knots) :]])
+        return self._weights[key]
+
+    def latest_join(self, first: int) -> int:
+        """The support state by which a tool that is off the skill at state `first` must be back on it.
+
+        That is before a gripper next acts, and before a constrained stretch that has a loose one leading to it.
+        """
+        late = np.searchsorted(self._clock, self._clock[first] + _LONGEST_APPROACH * (1 - self._clock[first]))
+        latest = min([int(late), *(state for state in self._deadlines if state > first)])
+        knots = self._knots[(self._knots > first) & (self._knots <= latest)]
+        return int(knots[-1]) if len(knots) else min(max(latest, first + 1), len(self._phases) - 1)
+
+
+def fade(offset: Floats, rate: Floats, begin: float, end: float, phases: Floats) -> tuple[Floats, Floats]:
+    """A cubic that has an offset (m,) and a rate at phase `begin` and dies away by `end`; values and rates (M, m)."""
+    span = end - begin
+    u = ((phases - begin) / span).clip(0, 1)[:, None]
+    return (1 - u) ** 2 * (offset * (1 + 2 * u) + rate * span * u), (1 - u) * (
+        rate * (1 - 3 * u) - offset * 6 * u / span
+    )
+
+
+def _entries(wide: Bools, clock: Floats) -> list[int]:
+    """Where the core of the band begins, after each loose stretch that is long enough for an approach."""
+    edges = np.flatnonzero(np.diff(wide, prepend=False, append=False))
+    return [
+        int(end)
+        for first, end in zip(edges[::2], edges[1::2])
+        if end < len(clock) and clock[end] - clock[first] >= _SHORTEST_APPROACH
+    ]
 
 
 def _constrained(spreads: Floats, loose: Bools, knots: Ints) -> Bools:
@@ -96,9 +149,16 @@ def _choose_knots(route: Route, spreads: Floats) -> Ints:
     for change in np.flatnonzero(np.diff(route.loose)):  # a knot moves to each end of a constrained stretch
         knots[1 + np.abs(knots[1:-1] - change).argmin()] = np.clip(change + route.loose[change], 1, len(phases) - 2)
     knots = np.unique(knots)
+    allowed = np.minimum(_FIT * spreads, [_FIT_SHARE * route.path.size, _FIT_ANGLE]).clip(min=_FIT * _LEAST_SPREAD[0])
+    # The integral of the angular velocity stands in for the orientation.
+    path = np.zeros((len(phases), 6))
+    rates = np.pad(route.velocities, [(0, 0), (0, 6 - route.velocities.shape[1])])
+    path[1:] = np.cumsum(rates[1:] + rates[:-1], axis=0) * phases[1] / 2
+    path[:, :3] = route.positions
     while True:
-        spline = fit_hermite(phases[knots], [route.positions[knots], route.velocities[knots, :3]])
-        misses = np.linalg.norm(evaluate(phases[knots], spline, phases) - route.positions, axis=1) / spreads
-        if misses.max() < _FIT:
+        spline = fit_hermite(phases[knots], [path[knots], rates[knots]])
+        errors = (evaluate(phases[knots], spline, phases) - path).reshape(-1, 2, 3)
+        misses = (np.linalg.norm(errors, axis=2) / allowed).max(axis=1)
+        if misses.max() < 1:
             return knots.astype(np.int64)
         knots = np.union1d(knots, [misses.argmax()])

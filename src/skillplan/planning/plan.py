@@ -14,7 +14,7 @@ from skillplan.geometry.arrays import Floats
 from skillplan.inference.chain import Chain
 from skillplan.inference.solver import Linearization
 from skillplan.jit import working_time
-from skillplan.planning.posterior import fixed_states, make_factors
+from skillplan.planning.posterior import Lessons, fixed_states, make_factors
 from skillplan.planning.query import Problem, Query
 from skillplan.planning.refine import Outcome, refine
 from skillplan.planning.sampling import Perturbation
@@ -113,11 +113,18 @@ class Plan:
         guide = self.outcome.draft.guide if self.outcome else None
         return guide.route.novelty(guide.observations) if guide else None
 
+    @cached_property
+    def joins_at(self) -> float | None:
+        """Seconds until the tool is on the skill, if it starts so far off as to miss some of the constrained part."""
+        if not self.outcome or not (guide := self.outcome.draft.guide) or (phase := guide.joining_phase) is None:
+            return None
+        return float(guide.times_of(np.array(phase), self.outcome.trajectory))
+
     def covariance(self) -> Floats:
         """The posterior covariance (N, 2 × joints, 2 × joints) of positions and velocities at `trajectory.times`."""
         problem, draft = self._problem(), self.solved().draft
         return Linearization(
-            draft.chain, make_factors(problem, draft), fixed_states(problem, draft.chain)
+            draft.chain, make_factors(problem, draft, Lessons(problem.clearance)), fixed_states(problem, draft.chain)
         ).covariances()
 
     def sample(self, count: int, seed: int = 0) -> list[Plan]:
@@ -134,7 +141,7 @@ class Plan:
         for _ in range(count):
             problem = self._problem()
             for attempts in range(1, _TRIES_PER_SAMPLE + 1):  # noqa: B007
-                outcome = refine(problem, draft, Perturbation(rng))
+                outcome = refine(problem, draft, Lessons(problem.clearance), Perturbation(rng))
                 if outcome.failure is None:
                     break
             plans.append(Plan.of(problem, Result(outcome.failure, outcome, attempts)))
@@ -149,6 +156,7 @@ class Plan:
             "duration": self.trajectory.duration if self.ok else None,
             "clearance": self.clearance,
             "skill_deviation": self.skill_deviation,
+            "joins_at": self.joins_at,
             "novelty": self.novelty,
             "target_errors": {name: error._asdict() for name, error in self.target_errors.items()},
             "attempts": self.attempts,
@@ -174,4 +182,6 @@ class Plan:
             facts.append(f"clearance {1e3 * self.clearance:.0f} mm")
         if self.skill_deviation is not None:
             facts.append(f"within {self.skill_deviation:.1f} σ of the skill")
+        if self.joins_at is not None:
+            facts.append(f"which it joins only at {self.joins_at:.1f} s")
         return f"<Plan ok: {', '.join(facts)}; planned in {1e3 * self.seconds:.1f} ms>"

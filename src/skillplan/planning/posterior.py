@@ -24,7 +24,6 @@ _AGILITY = 5.0
 _TRAVEL = 0.18
 _MOVE_AGILITY = 2.0
 _MOVE_TRAVEL = 0.5
-_TRUST = 0.75  # the share of a skill's own acceleration and travel that costs nothing; the rest irons out kinks
 
 # Standard deviations of a breach, before any stiffening.
 _COLLISION_GIVE = 0.0015  # m
@@ -33,6 +32,7 @@ _LIMIT_GIVE = 0.1  # of the limit's margin
 _TARGET_GIVE = 0.1  # of what counts as exact
 
 _ALLOWANCE = 0.004  # m added to the wanted clearance, for what a soft cost at sampled times gives away
+_MODEST_CLEARANCE = 0.1  # m; no link is asked for more than this and than it has at either end
 _SELF_CLEARANCE = 0.008  # m
 _EASING = 0.15  # the share of the motion over which the clearance grows from what an end has
 _SPACING = 0.09  # m of the bound on a link's motion between collision samples; links move about half as far
@@ -41,37 +41,46 @@ _SPACING = 0.09  # m of the bound on a link's motion between collision samples; 
 class Lessons(NamedTuple):
     """What failed verdicts have taught about a draft."""
 
+    clearance: float  # m to aim for
     obstacles: float = 1.0  # how much stiffer than usual the collision factor must be
     task: float = 1.0  # likewise the targets and the skill's band
     suspects: tuple[float, ...] = ()  # shares of the duration at which there was contact
 
 
-NO_LESSONS = Lessons()
-
-
 def fixed_states(problem: Problem, chain: Chain) -> Bools:
-    """The ends' velocities, and their positions where those are given as joints."""
+    """The ends' velocities, and their positions where those are given as joints. Also joints with no range."""
     fixed = np.zeros(chain.states.shape, np.bool_)
     for row, target in ((0, problem.start), (-1, problem.goal)):
         fixed[row, 0 if target and target.is_exact_joints else chain.dofs :] = True
+    fixed.reshape(-1, chain.dofs)[:, problem.robot.lower == problem.robot.upper] = True
     return fixed
 
 
-def make_factors(problem: Problem, draft: Draft, lessons: Lessons = NO_LESSONS) -> list[Factor]:
+def make_factors(problem: Problem, draft: Draft, lessons: Lessons) -> list[Factor]:
     """The priors, then the events."""
     chain, guide = draft.chain, draft.guide
     duration = float(chain.times[-1]) / (1 - problem.phase)
     from_rest = problem.velocity is None
     stencil, shares = _collision_samples(problem, chain, lessons.suspects)
     agility, travel = (_AGILITY, _TRAVEL) if guide else (_MOVE_AGILITY, _MOVE_TRAVEL)
-    centre = None if draft.nominal is None else _TRUST * slowed(draft.nominal, duration).ends
+    nominal = draft.nominal and slowed(draft.nominal, chain.times[-1] / draft.nominal.times[-1])
+    centre = nominal.ends if nominal else None
     return [
         SmoothnessFactor(chain.times, chain.dofs, duration, agility, travel, centre),
-        *(guide.factors(duration, _BAND_GIVE / lessons.task, from_rest=from_rest) if guide else ()),
+        *(guide.factors(duration, _BAND_GIVE / lessons.task) if guide else ()),
         # From rest, slowing the whole motion meets any limit on rates without changing its path.
-        LimitFactor(problem.robot, chain.times, _LIMIT_GIVE / lessons.task / lessons.obstacles, rates=not from_rest),
+        LimitFactor(
+            problem.robot,
+            chain.times,
+            _LIMIT_GIVE / lessons.task / lessons.obstacles,
+            rates=not from_rest,
+            excused=centre,
+        ),
         CollisionFactor(
-            problem.checker, stencil, _clearances(problem, chain, shares), _COLLISION_GIVE / lessons.obstacles
+            problem.checker,
+            stencil,
+            _clearances(problem, chain, shares, lessons.clearance),
+            _COLLISION_GIVE / lessons.obstacles,
         ),
         *(factor for stop in draft.stops for factor in _target_factors(chain, stop, _TARGET_GIVE / lessons.task)),
         *problem.factors,
@@ -90,17 +99,19 @@ def _collision_samples(problem: Problem, chain: Chain, suspects: Sequence[float]
     return chain.stencil(times), times / chain.times[-1]
 
 
-def _clearances(problem: Problem, chain: Chain, shares: Floats) -> Floats:
+def _clearances(problem: Problem, chain: Chain, shares: Floats, clearance: float) -> Floats:
     """(samples, checks). An end that is nearer than the wanted clearance is left, or approached, gradually."""
-    clearance = problem.clearance + _ALLOWANCE
+    clearance += _ALLOWANCE
     wanted = np.where(problem.checker.is_self, min(clearance, _SELF_CLEARANCE), clearance)
+    at_ends = problem.checker.distances(chain.positions[:: len(chain.times) - 1], wanted)
+    if clearance > _MODEST_CLEARANCE + _ALLOWANCE:
+        wanted = np.minimum(wanted, at_ends.max(axis=0, initial=_MODEST_CLEARANCE + _ALLOWANCE))
     clearances = np.empty((len(shares), len(wanted)))
     clearances[:] = wanted
-    for row, target, away in ((0, problem.start, shares), (-1, problem.goal, 1 - shares)):
-        if target and target.joints is not None:
-            lacking = wanted - problem.checker.distances(chain.positions[[row]], wanted)[0].clip(min=0)
-            if lacking.any():
-                clearances = np.minimum(clearances, wanted - np.outer(1 - np.minimum(away / _EASING, 1) ** 2, lacking))
+    for target, has, away in ((problem.start, at_ends[0], shares), (problem.goal, at_ends[1], 1 - shares)):
+        if target and target.joints is not None and (has < wanted).any():
+            eased = np.minimum(away / _EASING, 1)[:, None] ** 2
+            np.minimum(clearances, wanted - (1 - eased) * (wanted - has.clip(min=0)), out=clearances)
     return clearances
 
 

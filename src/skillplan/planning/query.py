@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
+from numbers import Real
+from typing import Any
 
 import numpy as np
 
@@ -23,6 +25,7 @@ from skillplan.skill.skill import Skill
 DEFAULT_CLEARANCE = 0.02  # m
 DEFAULT_TIME_BUDGET = 1.0  # s
 MOST_VIA_POINTS = 50
+_GREATEST_CLEARANCE = 1.0  # m
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -62,14 +65,24 @@ class Problem:
         self.goal = None if query.goal is None else as_target(query.goal, self.robot, "The goal")
         self.via = _via_points(query.via, self.robot)
         self.clearance = checked_size(query.clearance, "The clearance", allow_zero=True)
+        if self.clearance > _GREATEST_CLEARANCE:
+            raise SkillplanError(f"A clearance of {self.clearance:g} m is beyond any use; is it in millimetres?")
+        if self.start.phase or (self.goal and self.goal.phase not in (None, 1)):
+            raise SkillplanError("Only a via-point takes a phase: the start is at 0 and the goal at 1.")
         self.duration = None if query.duration is None else checked_size(query.duration, "The duration")
-        self.factors = [CheckedFactor(factor) for factor in query.factors]
+        self.factors = [CheckedFactor(factor) for factor in _listed(query.factors)]
         if not isinstance(query.seed, int | np.integer) or query.seed < 0:
             raise SkillplanError(f"The seed must be a whole number of 0 or more, not {query.seed!r}.")
         if query.skill is None and (query.goal is None or query.objects is not None):
             raise SkillplanError("A query without a skill needs a goal, and takes no objects.")
         if not isinstance(query.skill, Skill | None):
             raise SkillplanError(f"A Skill is needed, not {type(query.skill).__name__}.")
+
+    @property
+    def targets(self) -> list[tuple[str, Target]]:
+        """The via-points and any goal, by name."""
+        via = [(f"Via-point {number}", target) for number, target in enumerate(self.via, 1)]
+        return [*via, ("The goal", self.goal)] if self.goal else via
 
     @cached_property
     def skill(self) -> Skill | None:
@@ -86,8 +99,18 @@ class Problem:
         return working_time() > self.deadline
 
 
+def _listed(items: Any) -> list[Any]:
+    """Accepts none, or a lone item, for a list."""
+    return [] if items is None else list(items) if isinstance(items, Iterable) else [items]
+
+
 def _via_points(via: Sequence[Place], robot: Robot) -> list[Target]:
-    places = list(via) if isinstance(via, Iterable) else [via]
+    places = _listed(via)
+    if places and isinstance(places[0], Real):
+        places = [places]
     if len(places) > MOST_VIA_POINTS:
         raise SkillplanError(f"There are {len(places)} via-points; the limit is {MOST_VIA_POINTS}.")
-    return [as_target(place, robot, "A via-point") for place in places]
+    targets = [as_target(place, robot, "A via-point") for place in places]
+    if any(target.phase in (0, 1) for target in targets):
+        raise SkillplanError("A via-point's phase must lie strictly between the start's 0 and the goal's 1.")
+    return targets

@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
+from itertools import compress
+
 import numpy as np
 
 from skillplan.collision.checker import Checker
+from skillplan.errors import listing
+from skillplan.factors.pose_error import pose_errors
 from skillplan.geometry.arrays import Floats
 from skillplan.planning.ik import ARM, follow
 from skillplan.planning.query import Problem
 from skillplan.planning.rrt import connect
 from skillplan.planning.target import Target
 from skillplan.planning.verdict import Failure, contact_failure
+from skillplan.robot.kinematics import tool_motion
+from skillplan.robot.robot import Robot
 
 _SEEDS = 16  # of inverse kinematics, in a batch
 _BATCHES = 24
@@ -38,7 +44,8 @@ def tracks(
     which the poses may be missed. `name` is as in "The goal".
     """
     robot, checker = problem.robot, problem.checker
-    least_miss, widest_gap, least_blocked = np.inf, -np.inf, near
+    least_miss, widest_gap = np.inf, -np.inf
+    least_blocked, nearest_miss = near, (near, poses[0], weights[0])
     for batch in range(_BATCHES):
         seeds = near + problem.rng.normal(size=(_SEEDS, len(near))) * min(spread * 1.3**batch, 2.0)
         if batch == 0:
@@ -47,7 +54,9 @@ def tracks(
         entries -= robot.continuous * np.round((entries - near) / (2 * np.pi)) * 2 * np.pi
         paths, errors = follow(robot, entries, poses, weights, 6)
         misses = errors.max(axis=1)
-        least_miss = min(least_miss, float(misses.min()))
+        if misses[best := misses.argmin()] < least_miss:
+            worst = errors[best].argmax()
+            least_miss, nearest_miss = float(misses[best]), (paths[best, worst], poses[worst], weights[worst])
         paths = paths[misses < _REACHED + leeway]
         travel = np.abs(paths[:, 0] - near).sum(axis=1) + np.abs(np.diff(paths, axis=1)).sum(axis=(1, 2))
         free = []
@@ -64,9 +73,18 @@ def tracks(
             return np.array(free)
     if widest_gap > -np.inf and (contact := checker.nearest(least_blocked, _ROOM) or checker.enclosed(least_blocked)):
         raise DeadEndError(contact_failure(contact, None, f"{name} is blocked: at best, "))
-    message = f"{name} is out of reach: within the joint limits, {robot.tool!r} misses it by {1e3 * least_miss:.0f} mm."
-    failure = Failure("unreachable", message, robot.tool, amount=least_miss)
+    failure = _out_of_reach(robot, name, *nearest_miss)
     raise DeadEndError(failure, final=least_miss > _CLEARLY_OUT_OF_REACH + leeway)
+
+
+def _out_of_reach(robot: Robot, name: str, q: Floats, pose: Floats, weights: Floats) -> Failure:
+    error = pose_errors(tool_motion(robot.joints, np.tile(q, (1, 2))), pose[None])[0][0]
+    distance, angle = np.linalg.norm((weights @ error).reshape(2, 3), axis=1) / [1, ARM]
+    extent = f"{1e3 * distance:.0f} mm" + (f" and {np.degrees(angle):.0f}°" if angle else "")
+    stops = np.minimum(q - robot.lower, robot.upper - q) < 0.02
+    cause = f", with {listing(compress(robot.joint_names, stops))} at a limit" if stops.any() else ""
+    message = f"{name} is out of reach: at best, {robot.tool!r} misses it by {extent}{cause}."
+    return Failure("unreachable", message, robot.tool, amount=float(distance))
 
 
 def _gaps(checker: Checker, path: Floats) -> Floats:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from skillplan.inference.solver import FIRST_DAMPING, solve
 from skillplan.planning.draft import Draft
 from skillplan.planning.guide import Guide
-from skillplan.planning.posterior import NO_LESSONS, fixed_states, make_factors
+from skillplan.planning.posterior import Lessons, fixed_states, make_factors
 from skillplan.planning.query import Problem
 from skillplan.planning.sampling import Perturbation
 from skillplan.planning.target import TargetError
@@ -31,9 +31,9 @@ class Outcome(NamedTuple):
     skill_deviation: float | None
 
 
-def refine(problem: Problem, draft: Draft, perturbation: Perturbation | None = None) -> Outcome:
+def refine(problem: Problem, draft: Draft, lessons: Lessons, perturbation: Perturbation | None = None) -> Outcome:
     """With a `perturbation`, the result is a sample of the posterior instead of its mode."""
-    lessons, fixed = NO_LESSONS, fixed_states(problem, draft.chain)
+    fixed = fixed_states(problem, draft.chain)
     # The last step is taken on trust, and misses a tool target by about the square of its length.
     precise = perturbation or any(stop.target.joints is None for stop in draft.stops)
     last_step = _PRECISE_STEP if precise else math.inf

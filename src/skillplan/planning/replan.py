@@ -11,18 +11,19 @@ from numpy.typing import ArrayLike
 from skillplan.errors import SkillplanError
 from skillplan.geometry.arrays import Floats, checked_size
 from skillplan.geometry.pose import Pose
-from skillplan.geometry.splines import evaluate, fit_hermite
+from skillplan.geometry.splines import evaluate
 from skillplan.inference.chain import Chain
 from skillplan.planning.draft import Draft, list_stops
-from skillplan.planning.guide import Guide
+from skillplan.planning.outline import Outline
 from skillplan.planning.plan import Plan
 from skillplan.planning.query import Problem
+from skillplan.planning.resumption import resume
 from skillplan.planning.search import search
-from skillplan.planning.skill_seeds import make_guide
 from skillplan.planning.target import Target
 from skillplan.scene.scene import Scene
 
-_LEAST_KNOTS = 6
+_LEAST_KNOTS = 5
+_LEAST_LEFT = 0.001  # s
 
 
 def replan(
@@ -41,60 +42,62 @@ def replan(
         scene, objects: what has changed; the rest of the query stands.
         position, velocity: the arm's joint state at that moment, if not the old trajectory's own.
     """
-    old, robot = plan.solved(), plan.robot
-    duration = old.trajectory.duration
-    if checked_size(at, "The time to replan at", allow_zero=True) >= duration:
+    if not isinstance(plan, Plan):
+        raise SkillplanError(f"replan needs a Plan, not {type(plan).__name__}.")
+    old = plan.solved()
+    draft, duration = old.draft, old.trajectory.duration
+    if checked_size(at, "The time to replan at", allow_zero=True) > duration - _LEAST_LEFT:
         raise SkillplanError(f"The plan ends at {duration:.2f} s, so nothing is left of it at {at:g} s.")
-    share = at / duration
-    state = _states(old.draft.chain, old.trajectory.spline, np.array([at], np.float64)).reshape(2, -1)
-    for row, (given, name) in enumerate([(position, "The position"), (velocity, "The velocity")]):
-        if given is not None:
-            state[row] = robot.checked_joints(given, name)
-    phase = plan.start_phase + share * (1 - plan.start_phase) if plan.skill else 0.0
-    ahead = [
-        stop._replace(share=(stop.share - share) / (1 - share)) for stop in old.draft.stops if share < stop.share < 1
-    ]
+    share, guide = at / duration, draft.guide
+    phase = plan.start_phase + share * (1 - plan.start_phase) if guide else 0.0
     if isinstance(objects, Mapping) and isinstance(plan.query.objects, Mapping):
         objects = {**plan.query.objects, **objects}
+    skill = plan.skill.place(objects) if plan.skill and objects is not None else plan.skill
+    route = skill.routes[plan.skill.routes.index(guide.route)] if skill and plan.skill and guide else None
+
+    left = duration - at
+    times = (
+        (Outline.of(route).knots_from(phase)[1] - phase) * (left / (1 - phase))
+        if route
+        else _times_after(draft.chain, at)
+    )
+    remainder = _remainder(draft.chain, old.trajectory.spline, at, times)
+    states = remainder.states.copy()
+    start, rate = states[0].reshape(2, -1)
+    if position is not None:
+        start[:] = plan.robot.checked_joints(position, "The position")
+    if velocity is not None:
+        rate[:] = plan.robot.checked_joints(velocity, "The velocity")
+
+    ahead = [(stop.target, (stop.share - share) / (1 - share)) for stop in draft.stops if share < stop.share < 1]
     query = replace(
         plan.query,
-        start=state[0],
+        start=start.copy(),
         scene=plan.scene if scene is None else scene,
         objects=plan.query.objects if objects is None else objects,
-        via=[Target(**{**vars(stop.target), "phase": phase + stop.share * (1 - phase)}) for stop in ahead],
-        duration=duration / (1 - plan.start_phase) if plan.skill else plan.query.duration and duration - at,
+        via=[Target(**{**vars(target), "phase": phase + due * (1 - phase)}) for target, due in ahead],
+        duration=left / (1 - phase) if guide or plan.query.duration else None,
     )
-    problem = Problem(query, state[1] if state[1].any() else None, phase)
-    guide = old.draft.guide
-    if guide and objects is None:
-        problem.skill, guide = plan.skill, guide.resumed(phase)
-    elif guide and plan.skill and problem.skill:
-        guide = make_guide(problem, problem.skill.routes[plan.skill.routes.index(guide.route)])
-    chain = _remainder(old.draft.chain, old.trajectory.spline, at, _new_times(old.draft.chain, at, guide))
-    chain.states[0] = state.ravel()
-    nominal = old.draft.nominal
-    if guide and nominal:
-        spline = fit_hermite(nominal.times, [nominal.positions, nominal.velocities])
-        nominal = _remainder(nominal, spline, phase - plan.start_phase, guide.phases - phase)
-    warm = Draft(chain, list_stops(problem, [stop.share for stop in ahead]), guide, nominal)
+    problem = Problem(query, rate.copy() if rate.any() else None, phase)
+    problem.skill = skill
+    if guide and route:
+        guide = resume(guide, route, remainder, phase, states[0])
+    chain = remainder if position is None and velocity is None else remainder.with_states(states)
+    warm = Draft(chain, list_stops(problem, [due for _, due in ahead]), guide, nominal=remainder)
     return Plan.of(problem, search(problem, warm))
 
 
-def _new_times(old: Chain, at: float, guide: Guide | None) -> Floats:
-    """The old support times, counted from `at`, less any that come too soon after it."""
-    left = old.times[-1] - at
-    if guide:
-        times: Floats = (guide.phases - guide.phases[0]) * (left / (1 - guide.phases[0]))
-        return times
-    times = np.append(0.0, old.times[1:][(old.times[1:] + old.times[:-1]) / 2 > at] - at)
-    return times if len(times) >= _LEAST_KNOTS else np.linspace(0, left, _LEAST_KNOTS)
+def _times_after(old: Chain, at: float) -> Floats:
+    """The old support times counted from `at`, with more between them once few are left."""
+    times = np.append(0.0, old.times[old.times >= at + _LEAST_LEFT / 2] - at)
+    while len(times) < _LEAST_KNOTS:
+        longest = int(np.diff(times).argmax())
+        times = np.insert(times, longest + 1, times[longest : longest + 2].mean())
+    return times
 
 
 def _remainder(old: Chain, spline: Floats, at: float, times: Floats) -> Chain:
-    states = _states(old, spline, at + times)
+    """What is left of a chain after `at`, on new support times."""
+    states = np.concatenate([evaluate(old.times, spline, at + times, order) for order in (0, 1)], axis=1)
     states[-1] = old.states[-1]
     return Chain(old.robot, times, states)
-
-
-def _states(chain: Chain, spline: Floats, times: Floats) -> Floats:
-    return np.concatenate([evaluate(chain.times, spline, times, order) for order in (0, 1)], axis=1)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -10,9 +9,10 @@ import numpy as np
 
 from skillplan.planning.draft import Draft
 from skillplan.planning.move_seeds import move_seeds
-from skillplan.planning.query import Problem
+from skillplan.planning.posterior import Lessons
+from skillplan.planning.query import DEFAULT_CLEARANCE, Problem
 from skillplan.planning.reach import DeadEndError
-from skillplan.planning.refine import Outcome, refine
+from skillplan.planning.refine import Outcome, judge, refine
 from skillplan.planning.skill_seeds import skill_seeds
 from skillplan.planning.verdict import Failure, pose_failure
 
@@ -29,47 +29,39 @@ def search(problem: Problem, warm: Draft | None = None) -> Result:
     """The same problem and seed give the same attempts in the same order; time only cuts them short."""
     if failure := _impossible(problem):
         return Result(failure, None, 0)
-    if problem.skill:
-        seeds, routes = (
-            skill_seeds(problem, problem.skill.routes, warm.guide if warm else None),
-            len(problem.skill.routes),
-        )
-    else:
-        assert problem.goal
-        seeds, routes = move_seeds(problem, problem.goal), 1
-    if warm:
-        seeds = itertools.chain([lambda: warm], seeds)
-    patience = _DEAD_ENDS * max(problem.query.time_budget, 1) * routes
+    routes = problem.skill.routes if problem.skill else ()
+    seeds = skill_seeds(problem, routes, warm.guide if warm else None) if routes else move_seeds(problem)
+    patience = _DEAD_ENDS * max(problem.query.time_budget, 1) * max(len(routes), 1)
     nearest: Outcome | None = None
-    dead_ends, attempts = 0, 0
+    dead_ends, attempts, clearance = 0, 0, problem.clearance
+    if warm:
+        attempts, nearest = 1, refine(problem, warm, Lessons(clearance))
+        if nearest.failure is None or (nearest := min(nearest, judge(problem, warm), key=_shortfall)).failure is None:
+            return Result(None, nearest, attempts)
     while dead_ends < patience and not (attempts and problem.out_of_time):
         attempts += 1
         seed = next(seeds)
         try:
-            outcome = refine(problem, seed())
+            outcome = refine(problem, seed(), Lessons(clearance))
         except DeadEndError as dead_end:
             failure, dead_ends = dead_end.failure, dead_ends + (_DEAD_ENDS if dead_end.final else 1)
             continue
         if outcome.failure is None:
             return Result(None, outcome, attempts)
         nearest, dead_ends = min(nearest or outcome, outcome, key=_shortfall), max(dead_ends - 1, 0)
+        clearance = min(clearance, max(clearance / 2, DEFAULT_CLEARANCE))  # too much of it may be the obstacle
     return Result(_explained(failure if dead_ends else None, nearest), nearest, attempts)
 
 
 def _impossible(problem: Problem) -> Failure | None:
-    named = [("The start", problem.start), ("The goal", problem.goal), *(("A via-point", via) for via in problem.via)]
-    for name, target in named:
-        if (
-            target
-            and target.is_exact_joints
-            and (failure := pose_failure(problem.checker, np.array(target.joints), name))
-        ):
+    for name, target in [("The start", problem.start), *problem.targets]:
+        if target.is_exact_joints and (failure := pose_failure(problem.checker, np.array(target.joints), name)):
             return replace(failure, time=0.0) if target is problem.start else failure
     return None
 
 
 def _shortfall(outcome: Outcome) -> float:
-    return (outcome.failure.amount or 0.0) if outcome.failure else 0.0
+    return (outcome.failure.amount or 0.0) if outcome.failure else -1.0
 
 
 def _explained(dead_end: Failure | None, nearest: Outcome | None) -> Failure | None:

@@ -9,16 +9,14 @@ from itertools import count
 import numpy as np
 
 from skillplan.errors import SkillplanError
-from skillplan.factors.pose_error import shifted_poses
 from skillplan.geometry.arrays import Floats
 from skillplan.geometry.rotations import quaternion_of
 from skillplan.planning.draft import Draft, Seed, along, arc_lengths, chain_through, list_stops
 from skillplan.planning.guide import Guide
-from skillplan.planning.ik import follow
+from skillplan.planning.ik import follow, matched_velocities
 from skillplan.planning.query import Problem
-from skillplan.planning.reach import start_configuration, tracks, way_to
+from skillplan.planning.reach import configurations, start_configuration, tracks, way_to
 from skillplan.planning.target import Target
-from skillplan.planning.timing import slowed
 from skillplan.robot.kinematics import world_frames
 from skillplan.skill.route import Observation, Route
 
@@ -30,25 +28,25 @@ _SAMPLE_EVERY = 3  # attempts; the others sample in joint space
 
 def skill_seeds(problem: Problem, routes: Sequence[Route], resumed: Guide | None = None) -> Iterator[Seed]:
     """Without end. Each route gets its turn, the most likely first; `resumed` stands in for its route's guide."""
-    guides = [resumed if resumed and resumed.route is route else make_guide(problem, route) for route in routes]
+    guides = [resumed if resumed and resumed.route is route else _make_guide(problem, route) for route in routes]
     if len(guides) > 1:
         guides.sort(key=lambda guide: -guide.route.log_likelihood(guide.observations))
     for guide in guides:
-        yield partial(_along, problem, guide, guide.poses, 0)
+        yield partial(_along, problem, guide, 0)
     for attempt in count():
         if attempt == _STRICT_ATTEMPTS:
             guides = [guide.relaxed() for guide in guides]
         for guide in guides:
             yield partial(_around_obstacles, problem, guide, attempt)
             if attempt % _SAMPLE_EVERY == _SAMPLE_EVERY - 1:
-                yield partial(_along, problem, guide, shifted_poses(guide.poses, guide.draw(problem.rng)), attempt)
+                yield partial(_along, problem, guide, attempt, guide.draw(problem.rng))
 
 
-def make_guide(problem: Problem, route: Route) -> Guide:
+def _make_guide(problem: Problem, route: Route) -> Guide:
     targets = [_observed(problem, target, route, target.phase) for target in problem.via]
     if problem.goal:
         targets.append(_observed(problem, problem.goal, route, 1.0))
-    return Guide(route, _observed(problem, problem.start, route, problem.phase), targets)
+    return Guide.of(route, _observed(problem, problem.start, route, problem.phase), targets)
 
 
 def _observed(problem: Problem, target: Target, route: Route, phase: float | None) -> Observation:
@@ -76,15 +74,30 @@ def _tracked(problem: Problem, q: Floats, poses: Floats, weights: Floats) -> tup
     return paths[0], float(errors.max())
 
 
-def _along(problem: Problem, guide: Guide, poses: Floats, attempt: int) -> Draft:
-    """Inverse kinematics along the skill's expected path or a sample of it, blind to obstacles."""
-    weights = guide.ik_weights
-    path, miss = _tracked(problem, start_configuration(problem, attempt, then=(poses, weights)), poses, weights)
-    draft = _draft(problem, guide, path)
-    # Centred on a faithful track, the smoothness prior resists detours without flattening the skill itself.
-    if attempt or miss > _FAITHFUL or problem.velocity is not None:
+def _along(problem: Problem, guide: Guide, attempt: int, poses: Floats | None = None) -> Draft:
+    """Inverse kinematics along the skill's expected path, or along a sample of it, blind to obstacles."""
+    start = start_configuration(problem, attempt, then=(guide.poses, guide.ik_weights))
+    draft = _nominal(problem, guide, start)
+    if poses is None:
         return draft
-    return draft._replace(nominal=slowed(draft.chain, (1 - problem.phase) / draft.chain.times[-1]))
+    return _draft(problem, guide, _tracked(problem, start, poses, guide.ik_weights)[0])._replace(nominal=draft.nominal)
+
+
+def _nominal(problem: Problem, guide: Guide, start: Floats) -> Draft:
+    """Centred on a faithful track, the smoothness prior resists detours without flattening the skill itself."""
+    weights = guide.ik_weights
+    path, miss = _tracked(problem, start, guide.poses, weights)
+    draft = _draft(problem, guide, path)
+    if miss > _FAITHFUL:
+        return draft
+    chain, states = draft.chain, draft.chain.states.copy()
+    twists = guide.velocities * ((1 - problem.phase) / chain.times[-1])
+    moving = problem.robot.lower < problem.robot.upper
+    states[1:-1, chain.dofs :] = (
+        moving * matched_velocities(chain.tool.jacobians, chain.velocities, twists, weights)[1:-1]
+    )
+    chain = chain.with_states(states)
+    return draft._replace(chain=chain, nominal=chain)
 
 
 def _around_obstacles(problem: Problem, guide: Guide, attempt: int) -> Draft:
@@ -94,6 +107,8 @@ def _around_obstacles(problem: Problem, guide: Guide, attempt: int) -> Draft:
     progress = covered + (0.3 * covered[-1] + 1e-6) * guide.phases  # mostly the skill's rhythm, but never still
     positions = np.empty((len(anchors), len(problem.robot.joint_names)))
     positions[0] = start_configuration(problem, attempt + 1)
+    for name, target in problem.targets:  # if one of these is out of the question, it is to blame and not the skill
+        configurations(problem, target, positions[0], name, spread=1.0)
     done = 0
     for first, end in _stretches(guide):
         poses, stretch_weights = anchors[first:end], weights[first:end]
@@ -108,7 +123,7 @@ def _around_obstacles(problem: Problem, guide: Guide, attempt: int) -> Draft:
         shares = (progress[done:first] - progress[done]) / (progress[first] - progress[done])
         positions[done:first], positions[first:end] = along(way, shares * arc_lengths(way)[-1]), options[chosen]
         done = end - 1
-    return _draft(problem, guide, positions)
+    return _draft(problem, guide, positions)._replace(nominal=_nominal(problem, guide, positions[0]).nominal)
 
 
 def _stretches(guide: Guide) -> list[tuple[int, int]]:

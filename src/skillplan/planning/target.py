@@ -105,6 +105,8 @@ def as_target(place: Place, robot: Robot, name: str) -> Target:
     if isinstance(place, Pose):
         return Target(place.position, place.orientation)
     if not isinstance(place, Target):
+        if isinstance(place, tuple | list) and not all(map(np.isscalar, place)):
+            raise SkillplanError(f"{name} must be joint positions, a Pose or a Target, not {place!r}.")
         return Target(joints=robot.checked_joints(place, name))
     if place.joints is not None:
         robot.checked_joints(place.joints, name)

@@ -33,6 +33,9 @@ Kind = Literal[
 _ROUNDING = 1e-6  # by which a limit may seem broken in a file's last decimals: rad or m, and a share of a rate
 _SAMPLING_MARGIN = 1e-4  # m that plans keep on top of the sampling error, so that their files pass `check` too
 _END_ACCELERATIONS = np.array([[0.0, 0, 2, 6], [0, 0, 2, 0]])  # of a cubic in u, at 1 and at 0
+_CLEARANCE_SPACING = 0.01  # m of the bound on a link's motion between the samples that measure clearance
+_MOST_CLEARANCE_SAMPLES = 500_000
+_LONGEST_CORNER = 0.1  # s over which a controller is trusted to round a corner between straight segments
 _FARTHEST = 1.0  # m; a greater clearance is reported as this
 
 
@@ -82,9 +85,12 @@ def check(trajectory: Trajectory, robot: Robot, scene: Scene | None = None) -> V
     """Check a trajectory in continuous time against obstacles, the robot itself and its joint limits."""
     checker = Checker(robot, scene or EMPTY_SCENE)
     trajectory = _in_order_of(robot, trajectory)
-    failure = limit_failure(robot, trajectory) or _kink_failure(robot, trajectory)
+    failure = limit_failure(robot, trajectory)
     failure = failure or _collision_failure(checker, trajectory, np.zeros(len(checker.is_self)))[0]
-    return Verdict(failure, least_clearance(trajectory, robot, scene))
+    clearance = least_clearance(trajectory, robot, scene)
+    if failure and failure.kind == "collision":
+        clearance = min(clearance, 0.0)
+    return Verdict(failure or _kink_failure(robot, trajectory), clearance)
 
 
 def certify(checker: Checker, trajectory: Trajectory) -> Failure | None:
@@ -125,15 +131,17 @@ def clearances(trajectory: Trajectory, robot: Robot, scene: Scene | None, times:
 
 def least_clearance(trajectory: Trajectory, robot: Robot, scene: Scene | None) -> float:
     """The least of `clearances`, from samples that close in on it."""
-    checker, least = Checker(robot, scene or EMPTY_SCENE), _FARTHEST
-    first, last = trajectory.times[0], trajectory.times[-1]
-    for count in (8, 400, 21):  # the first few narrow the search for the many
-        times = np.linspace(first, last, count)
-        gaps = _clearances(checker, trajectory.at(times), least + 1e-3)
-        least = min(least, float(gaps.min()))
-        if count > 8:
-            first, last = times[gaps.argmin()] + np.array([-1, 1]) * (times[1] - times[0])
-    return least
+    checker, knots = Checker(robot, scene or EMPTY_SCENE), trajectory.times
+    # A segment's coefficients bound its travel, and the levers turn that into metres.
+    motion = np.abs(trajectory.spline[:, 1:]).sum(axis=1) @ checker.arm.levers.max(axis=0, initial=0.0)
+    covered = np.append(0.0, np.cumsum(motion + 1e-9))
+    count = int(np.clip(covered[-1] / _CLEARANCE_SPACING, 50, _MOST_CLEARANCE_SAMPLES))
+    times = np.interp(np.linspace(0, covered[-1], count), covered, knots)
+    # A first few narrow the search for the many.
+    reach = float(_clearances(checker, trajectory.at(times[:: count // 8]), _FARTHEST).min())
+    nearest = int(_clearances(checker, trajectory.at(times), reach + 1e-3).argmin())
+    around = np.linspace(times[max(nearest - 1, 0)], times[min(nearest + 1, count - 1)], 21)
+    return float(_clearances(checker, trajectory.at(np.append(around, times[nearest])), reach).min())
 
 
 def _clearances(checker: Checker, configurations: Floats, reach: float) -> Floats:
@@ -152,6 +160,7 @@ def pose_failure(checker: Checker, q: Floats, name: str) -> Failure | None:
             f"{name} puts {robot.joint_names[joint]} at {q[joint]:.4g}, which is {amount:.3g} {robot.units[joint]}"
             f" outside its range of {robot.lower[joint]:.4g} to {robot.upper[joint]:.4g}."
         )
+        message += " Is it in degrees?" if amount > 2 * np.pi else ""
         return Failure("position", message, robot.joint_names[joint], None, None, amount)
     if contact := checker.nearest(q, _SAMPLING_MARGIN + TOUCH) or checker.enclosed(q):
         return contact_failure(contact, None, f"{name} is in collision: ")
@@ -161,7 +170,13 @@ def pose_failure(checker: Checker, q: Floats, name: str) -> Failure | None:
 def contact_failure(contact: Contact, time: float | None, preamble: str = "") -> Failure:
     depth = max(-contact.distance, 0.0)
     when = "" if time is None else f" at t = {time:.2f} s"
-    extent = f"by {1e3 * depth:.1f} mm" if depth else f"or comes within {max(1e3 * contact.distance, 0.1):.1f} mm"
+    extent = (
+        "and lies inside it"
+        if contact.distance == 0
+        else f"by {1e3 * depth:.1f} mm"
+        if depth
+        else f"or comes within {max(1e3 * contact.distance, 0.1):.1f} mm"
+    )
     message = f"{preamble or 'Link '}{contact.link!r} hits {contact.other!r}{when}, {extent}."
     return Failure(
         "self-collision" if contact.is_self else "collision", message, contact.link, contact.other, time, depth
@@ -194,7 +209,7 @@ def _kink_failure(robot: Robot, trajectory: Trajectory) -> Failure | None:
         return None
     times = trajectory.times
     slopes = np.diff(trajectory.positions, axis=0) / np.diff(times)[:, None]
-    accelerations = np.abs(np.diff(slopes, axis=0)) / (times[2:] - times[:-2])[:, None] * 2
+    accelerations = np.abs(np.diff(slopes, axis=0)) / np.minimum((times[2:] - times[:-2]) / 2, _LONGEST_CORNER)[:, None]
     beyond = accelerations - robot.max_acceleration * 1.01  # differencing magnifies the rounding of positions
     corner, joint = divmod(int(beyond.argmax()), beyond.shape[1])
     return _beyond_limit(robot, 2, joint, float(times[corner + 1]), float(beyond.max())) if beyond.max() > 0 else None
@@ -210,13 +225,15 @@ def _collision_failure(checker: Checker, trajectory: Trajectory, margins: Floats
     reach = np.full(len(margins), -np.inf)
     reach[check] = margins[check] + 20 * TOUCH
     later = trajectory.at(time + np.linspace(0, 1, 48) ** 2 * (trajectory.times[-1] - time))
-    contact = checker.nearest(later[0], reach) or Contact(checker.link_of(check), "an obstacle", False, 0.0)
+    contact = checker.nearest(later[0], reach) or Contact(checker.link_of(check), "an obstacle", False, TOUCH)
     return contact_failure(
         contact._replace(distance=float(checker.distances(later, reach)[:, check].min())), time
     ), room
 
 
 def _in_order_of(robot: Robot, trajectory: Trajectory) -> Trajectory:
+    if not isinstance(trajectory, Trajectory):
+        raise SkillplanError(f"A Trajectory is needed, such as plan.trajectory, not {type(trajectory).__name__}.")
     if trajectory.joint_names == robot.joint_names:
         return trajectory
     if missing := [name for name in robot.joint_names if name not in trajectory.joint_names]:

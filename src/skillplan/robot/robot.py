@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from skillplan.errors import SkillplanError, listing
 from skillplan.geometry.arrays import Floats, checked_array
-from skillplan.geometry.fixed import SetOnce
+from skillplan.geometry.fixed import SetOnce, lock
 from skillplan.geometry.pose import IDENTITY, Pose
 from skillplan.geometry.rotations import quaternion_of
 from skillplan.geometry.shapes import Shape
@@ -38,7 +38,18 @@ class Robot(SetOnce):
         held: shapes that the tool carries, posed in the tool's frame.
     """
 
-    _set_once = ("description", "tool", "base", "rest", "held", "joint_names")
+    _set_once = (
+        "description",
+        "tool",
+        "base",
+        "rest",
+        "held",
+        "joint_names",
+        "lower",
+        "upper",
+        "max_velocity",
+        "max_acceleration",
+    )
 
     def __init__(
         self,
@@ -63,6 +74,7 @@ class Robot(SetOnce):
         self.max_acceleration = np.nan_to_num(
             [float(joint.max_acceleration) for joint in active], posinf=DEFAULT_ACCELERATION
         )
+        lock(self.lower, self.upper, self.max_velocity, self.max_acceleration)
 
     @classmethod
     def from_urdf(
@@ -102,8 +114,13 @@ class Robot(SetOnce):
 
     @cached_property
     def body(self) -> Body:
-        """The collision model, made on first use. A robot with no collision shapes uses its visual ones."""
-        shapes = self.description.collision or self.description.visual
+        """The collision model, made on first use. A joint that moves no collision shape has its visual ones used."""
+        collision = self.description.collision
+        covered = {0, *(self.mounts[link].row for link in collision)} if collision else set()
+        visual = {
+            link: shapes for link, shapes in self.description.visual.items() if self.mounts[link].row not in covered
+        }
+        shapes = {**collision, **visual}
         covers = {link: cached_cover(geometry) for link, geometry in shapes.items()}
         return assemble(covers | {shape.name: cover([shape]) for shape in self.held}, self.mounts)
 

@@ -31,6 +31,7 @@ class Scene(SetOnce):
     _set_once = ("obstacles", "names", "allowed_contacts")
 
     def __init__(self, obstacles: Iterable[Obstacle] = (), allowed_contacts: Iterable[tuple[str, str]] = ()) -> None:
+        obstacles = [obstacles] if isinstance(obstacles, Obstacle) else obstacles
         self.obstacles = tuple(_named(obstacle, place) for place, obstacle in enumerate(obstacles, 1))
         self.names = tuple(obstacle.name for obstacle in self.obstacles)
         if len(set(self.names)) < len(self.names):
