@@ -1,15 +1,19 @@
 """Leave-one-out accuracy and calibration of learned skills, beside other methods.
 
-    SKILLPLAN_DATA=... python benchmarks/learning_accuracy.py [--no-peers] [SKILL ...]
+    SKILLPLAN_DATA=... python benchmarks/learning_accuracy.py [--no-peers] [--peer-alignment HOW] [SKILL ...]
 
 Each demonstration in turn is held out and predicted from its start position alone (DMP also gets its goal). The
-path error is the mean distance between DTW-matched points of the two paths, both resampled by arc length; the
-orientation error is the mean angle over the same matches, predicted from the start pose. The peers are given the
-demonstrations that skillplan aligned. Needs the `peers` extra.
+path error is the mean distance between DTW-matched points of the prediction and of the recording as it is in its
+file, both resampled by arc length; the orientation error is the mean angle over such matches, predicted from the
+start pose. "Seen" is no prediction: it is skillplan's error when it has learned from the held-out path as well.
+
+The peers are given the demonstrations that skillplan aligned, or else ones warped plainly onto the first, from
+samples even in time or in length. Needs the `peers` extra.
 """
 
 import argparse
 import os
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -34,12 +38,27 @@ PHASES = np.linspace(0, 1, 101)
 FINE = np.linspace(0, 1, 401)
 
 
-def load(name):
+def source(name):
+    """A skill's folder, and its robot if it holds joint recordings."""
     data, robot = Path(os.environ["SKILLPLAN_DATA"]), None
     if name.endswith("_joints"):
         urdf, tool = ROBOTS[name.partition("_")[0]]
         robot = sp.Robot.from_urdf(data / "robots" / urdf, tool=tool)
-    return sp.load_demonstrations(data / "demos" / name, robot=robot)
+    return data / "demos" / name, robot
+
+
+def load(name):
+    folder, robot = source(name)
+    return sp.load_demonstrations(folder, robot=robot)
+
+
+def raw_paths(name):
+    """Tool positions for every row of each file, with no repair and no trimming."""
+    folder, robot = source(name)
+    tables = [np.genfromtxt(file, delimiter=",", names=True) for file in sorted(folder.glob("*.csv"))]
+    if robot:
+        return [robot.tool_poses(np.column_stack([table[name] for name in robot.joint_names]))[0] for table in tables]
+    return [in_space(np.column_stack([table[axis] for axis in "xyz" if axis in table.dtype.names])) for table in tables]
 
 
 def in_space(positions):
@@ -61,6 +80,29 @@ def matches(predicted, truth):
     return np.linalg.norm(a[i] - b[j], axis=1), in_a[i], in_b[j]
 
 
+def at(phases, rows):
+    """Evenly spaced rows, interpolated."""
+    return np.column_stack([np.interp(phases, np.linspace(0, 1, len(rows)), column) for column in rows.T])
+
+
+def warped_onto(reference, path):
+    """For each point of the reference, the mean of its DTW matches in the path."""
+    i, j = np.array(dtw_ndim.warping_path(reference, path, use_c=True)).T
+    return np.array([path[j[i == k]].mean(axis=0) for k in range(len(reference))])
+
+
+def aligned_for_peers(skill, paths, how):
+    if how == "skillplan":
+        tracks = align(np.array([example.track for example in skill.demonstrations]), []).tracks
+        return np.array([at_support(track[:, :3]) for track in tracks])
+    even = [at(FINE, path) if how == "time" else by_arc_length(path, len(FINE))[0] for path in paths]
+    return np.array([at_support(warped_onto(even[0], path)) for path in even])
+
+
+def millimetres(predicted, truth):
+    return 1e3 * matches(predicted, truth)[0].mean()
+
+
 def orientation_error(skill, demo):
     posed = skill.condition(start=sp.Pose(demo.positions[0], demo.orientations[0]))
     _, i, j = matches(posed.positions(FINE), demo.positions)
@@ -72,9 +114,7 @@ def coverage(skill, truth):
     """The shares of a held-out path inside the 95% ellipsoid and each axis's 95% band of its likeliest route."""
     start = [Observation(0, truth[0])]
     route = max(skill.routes, key=lambda route: route.log_likelihood(start))
-    path = np.array([np.interp(FINE, np.linspace(0, 1, len(truth)), column) for column in truth.T]).T.copy()
-    i, j = np.array(dtw_ndim.warping_path(route.path.positions_at(FINE), path, use_c=True)).T
-    matched = np.array([path[j[i == k]].mean(axis=0) for k in range(0, len(FINE), 4)])
+    matched = at_support(warped_onto(route.path.positions_at(FINE), at(FINE, truth)))
     offsets, covariances = matched - route.positions, route.covariances[:, :3, :3]
     squares = np.einsum("ki,kij,kj->k", offsets, np.linalg.inv(covariances), offsets)
     inside = np.abs(offsets) < norm.ppf(0.975) * np.sqrt(np.einsum("kii->ki", covariances))
@@ -89,10 +129,10 @@ def promp(aligned, truth):
     return model.condition_position(truth[0], 1e-6 * np.eye(3), t=0.0).mean_trajectory(PHASES)
 
 
-def dmp(aligned, truth):
+def dmp(aligned, truth, **options):
     from movement_primitives.dmp import DMP
 
-    model = DMP(3, execution_time=1.0, dt=0.01, n_weights_per_dim=20)
+    model = DMP(3, execution_time=1.0, dt=0.01, n_weights_per_dim=20, **options)
     model.imitate(PHASES, aligned.mean(axis=0))
     model.configure(start_y=truth[0].copy(), goal_y=truth[-1].copy())
     return model.open_loop()[1]
@@ -123,28 +163,28 @@ def per_axis(aligned, truth):
     return np.array(path)
 
 
-PEERS = {"ProMP": promp, "DMP": dmp, "GMR": gmr, "per axis": per_axis}
+PEERS = {"ProMP": promp, "DMP": dmp, "scaled DMP": partial(dmp, smooth_scaling=True), "GMR": gmr, "per axis": per_axis}
 
 
-def fold(demos, held_out, peers):
+def fold(demos, paths, held_out, peers, alignment):
     """One row of figures, with one demonstration held out."""
-    demo, others = demos[held_out], demos[:held_out] + demos[held_out + 1 :]
-    truth, skill = in_space(demo.positions), sp.learn(others)
-    row = {"skillplan": 1e3 * matches(skill.condition(start=truth[0]).positions(FINE), truth)[0].mean()}
+    others = [i for i in range(len(demos)) if i != held_out]
+    demo, truth, skill = demos[held_out], paths[held_out], sp.learn([demos[i] for i in others])
+    row = {"skillplan": millimetres(skill.condition(start=truth[0]).positions(FINE), truth)}
     if peers:
-        tracks = align(np.array([example.track for example in skill.demonstrations]), []).tracks
-        aligned = np.array([at_support(track[:, :3]) for track in tracks])
-        row |= {name: 1e3 * matches(predict(aligned, truth), truth)[0].mean() for name, predict in peers.items()}
+        aligned = aligned_for_peers(skill, [paths[i] for i in others], alignment)
+        row |= {name: millimetres(predict(aligned, truth), truth) for name, predict in peers.items()}
+    row["seen"] = millimetres(sp.learn(demos).condition(start=truth[0]).positions(FINE), truth)
     row["degrees"] = orientation_error(skill, demo) if skill.oriented else np.nan
     row["ellipsoid %"], row["band %"] = 100 * np.array(coverage(skill, truth))
     return row
 
 
-def report(names, peers):
+def report(names, peers, alignment):
     folds = {}
     for name in names:
-        demos = load(name)
-        rows = [fold(demos, i, peers) for i in range(len(demos))]
+        demos, paths = load(name), raw_paths(name)
+        rows = [fold(demos, paths, i, peers, alignment) for i in range(len(demos))]
         if not folds:
             print(f"{'path error in mm':24}" + "".join(f"{column:>12}" for column in rows[0]))
         folds[name] = np.array([list(row.values()) for row in rows])
@@ -158,6 +198,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("skills", nargs="*")
     parser.add_argument("--no-peers", action="store_true")
+    parser.add_argument("--peer-alignment", choices=["skillplan", "time", "length"], default="skillplan")
     arguments = parser.parse_args()
     for names in [arguments.skills] if arguments.skills else [HEADLINE, OTHERS]:
-        report(names, {} if arguments.no_peers else PEERS)
+        report(names, {} if arguments.no_peers else PEERS, arguments.peer_alignment)
