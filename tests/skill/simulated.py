@@ -49,6 +49,21 @@ def pushes(count=6, seed=0, **options):
     return [push(rng, name=f"push {i}", **options) for i in range(count)]
 
 
+def reaches(rng, sides, scatter=0.01, starts=0.01):
+    """50 cm reaches that swerve sideways by each of `sides` metres, with deviations of `scatter` and of `starts`."""
+    demos, width = [], rng.uniform(0.2, 0.45)
+    for side in sides:
+        times, s = clock(rng, 200)
+        along, apex = ease(s), rng.normal(0.5, 0.03)
+        swerve = np.sin(np.pi * along) ** 0.5 * np.exp(-(((along - apex) / width) ** 2))
+        start = rng.normal(0, starts, 3) * (1 - along) ** rng.uniform(0.85, 1.15)
+        wander = rng.normal(0, scatter, 3) * np.sin(np.pi * along)
+        wander += rng.normal(0, scatter, 3) * np.sin(2 * np.pi * along) / 2
+        end = rng.normal([0.5, 0, 0], 0.004) * along
+        demos.append(sp.Demonstration(times, start + end + wander + [0, side, 0] * swerve))
+    return demos
+
+
 def pick_and_place(rng, cup, shelf, **others):
     """From home to just above the cup, close the gripper, carry it to the shelf, open, and lift off."""
     times, s = clock(rng, 400, 10.0)

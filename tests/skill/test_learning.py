@@ -177,6 +177,39 @@ def test_left_and_right_are_two_routes_and_never_their_average(count):
         assert distances(chosen.positions(), skill.routes[(1 - side) // 2].positions).max() < 0.06
 
 
+def routes_of(demos):
+    return [example.route for example in sp.learn(demos).demonstrations]
+
+
+@pytest.mark.parametrize("starts", [0.01, 0.08])
+@pytest.mark.parametrize(("left", "right"), [(2, 2), (3, 3), (4, 4), (5, 1)])
+def test_narrow_splits_are_mostly_found(left, right, starts):
+    rng = np.random.default_rng(0)
+    sides, expected = [0.06] * left + [-0.06] * right, [0] * left + [1 if right > 1 else None] * right
+    assert sum(routes_of(simulated.reaches(rng, sides, 0.01, starts)) == expected for _ in range(10)) >= 8
+
+
+@pytest.mark.parametrize("starts", [0.01, 0.08])
+def test_wide_scatter_is_seldom_taken_for_routes(starts):
+    rng = np.random.default_rng(0)
+    counts = [3, 4, 6, 8] * 40
+    assert np.mean([routes_of(simulated.reaches(rng, [0] * n, 0.03, starts)) != [0] * n for n in counts]) < 0.08
+
+
+def test_three_routes_and_an_outlier_among_many_demonstrations():
+    demos = simulated.reaches(np.random.default_rng(0), [-0.15, 0, 0.15] * 12 + [0.4], starts=0.05)
+    assert routes_of(demos) == [0, 1, 2] * 12 + [None]
+
+
+def test_a_free_angle_does_not_hide_two_routes():
+    rng = np.random.default_rng(0)
+    demos = [
+        sp.Demonstration(demo.times, demo.positions, Rotation.from_rotvec(0 * demo.positions + [0, 0, yaw]).as_quat())
+        for demo, yaw in zip(simulated.reaches(rng, [0.07, -0.07] * 3), rng.normal(0, 0.7, 6))
+    ]
+    assert routes_of(demos) == [0, 1] * 3
+
+
 def test_turning_left_and_turning_right_are_two_routes():
     ways = iter([1, -1] * 3)
     skill = sp.learn(taught(lambda s, _: ease(s) * [0.3, 0, 0], 6, turns=lambda s, _: ease(s) * [0, 0, 3 * next(ways)]))

@@ -18,27 +18,38 @@ _STRIDE = 8  # of the phases that are compared
 # As fractions of the motion's size:
 _TURN = 0.2  # what a unit quaternion counts for, so that a right angle is 0.15
 _SAME = 0.004  # demonstrations that stay this close are copies
-_LEAST_GAP = 0.08  # a narrower gap is never a split
-_PLAIN_GAP = 0.15  # a gap this much wider than the scatter is one, however few the demonstrations
+_LEAST_GAP = 0.09  # a narrower gap is never a split
+_USUAL_SCATTER = 0.03  # of a teacher; it counts as much as one demonstration
+_DOUBT = 0.15  # the squared offsets of starts that it takes to outweigh the guess that offsets fade evenly
+
+# A gap must be this many times the scatter along the whole motion, and the scatter across the gap itself.
+_OVERALL, _ACROSS = 2.0, 3.0
+_CHANCE = 10.0  # added to the first, over the degrees of freedom: a few demonstrations may agree by chance
+_LONE = 1.4  # the factor on both for one demonstration against several: of many, one is often a little apart
+_UNEXPLAINED = 0.1, 0.5  # the share of an offset between starts, in position and in turn, that may last unforeseen
 
 
 def group(tracks: Floats) -> list[Ints]:
     """The indices of the (n, G, c) aligned tracks in each group, the largest group first."""
+    everything = [np.arange(len(tracks))]
     if len(tracks) == 1:
-        return [np.arange(1)]
+        return everything
     from scipy.cluster.hierarchy import fcluster, linkage
 
     poses = _poses(tracks)
-    starts = poses[:, 0] - poses[:, 0].mean(axis=0)
     lengths = np.r_[0, np.cumsum(norms(np.diff(poses, axis=1)).mean(axis=0))]
-    shapes = poses - (1 - lengths / (lengths[-1] + 1e-12))[:, None] * starts[:, None]
-    tree = linkage(_dissimilarities(shapes), "single")
+    ahead = 1 - lengths / (lengths[-1] + 1e-12)
+    parts = poses[..., POSITION], poses[..., QUATERNION]
+    unexplained = _UNEXPLAINED[0] * np.minimum(1, 2 * ahead), np.full_like(ahead, _UNEXPLAINED[1])
+    shapes = np.concatenate([_without_starts(part, everything, ahead) for part in parts], axis=2)
+    tree = linkage(_dissimilarities(shapes), "average")
     for count in range(min(len(tracks), MOST_GROUPS), 1, -1):
         labels = fcluster(tree, count, "maxclust")
         groups = [np.flatnonzero(labels == label) for label in np.unique(labels)]
-        if _all_apart(shapes, starts, groups):
+        views = [_View(part, groups, ahead, share) for part, share in zip(parts, unexplained) if part.any()]
+        if all(any(view.apart(a, b) for view in views) for a, b in combinations(groups, 2)):
             return sorted(groups, key=lambda members: (-len(members), members[0]))
-    return [np.arange(len(tracks))]
+    return everything
 
 
 def originality(tracks: Floats) -> Floats:
@@ -67,28 +78,42 @@ def _dissimilarities(shapes: Floats) -> Floats:
     return worst[np.triu_indices(len(shapes), 1)]
 
 
-def _all_apart(shapes: Floats, starts: Floats, groups: list[Ints]) -> bool:
-    """Whether every two groups have, at some phase, a gap between them that is wide against their scatter."""
-    centres = [shapes[members].mean(axis=0) for members in groups]
-    freedoms = np.array([len(members) - 1 for members in groups])
-    for a, b in combinations(range(len(groups)), 2):
-        axes = centres[b] - centres[a]
-        along = np.einsum("ngi,gi->ng", shapes, axes / (norms(axes)[:, None] + 1e-12))
-        allowance = _allowance(starts[groups[a]].mean(axis=0) - starts[groups[b]].mean(axis=0), len(axes))
-        gaps = along[groups[b]].min(axis=0) - along[groups[a]].max(axis=0) - allowance
-        squares = np.array([len(members) * along[members].var(axis=0) for members in groups])
-        freedom = max(freedoms.sum(), 1)
-        scatter = np.sqrt(
-            np.maximum(squares.sum(axis=0) / freedom, (squares[a] + squares[b]) / max(freedoms[a] + freedoms[b], 1))
-        )
-        # Few demonstrations underestimate their own scatter, so they must show more.
-        needed = 3 * scatter + np.minimum(8 / freedom * scatter + _PLAIN_GAP / freedom**2, _PLAIN_GAP)
-        if not (gaps > np.maximum(needed, _LEAST_GAP)).any():
-            return False
-    return True
+def _within(values: Floats, groups: list[Ints]) -> Floats:
+    """(n, ...) values less the mean of their group."""
+    return np.concatenate([values[members] - values[members].mean(axis=0) for members in groups])
 
 
-def _allowance(offset: Floats, count: int) -> Floats:
-    """(count,) how wide a gap the (7,) offset between two starts explains. A turn may last; a shift must fade."""
-    allowance: Floats = np.linspace(1, 0, count).clip(max=0.5) * norms(offset[POSITION]) + norms(offset[QUATERNION])
-    return allowance
+def _without_starts(values: Floats, groups: list[Ints], ahead: Floats) -> Floats:
+    """(n, phases, c) values as if from one start, given the (phases,) share of the path that is still `ahead`.
+
+    How long an offset lasts is learned within the groups, so that it cannot explain their difference away.
+    """
+    deviations = _within(values, groups)
+    starts = deviations[:, 0]
+    lasting = (np.einsum("ni,ngi->g", starts, deviations) + _DOUBT * ahead) / ((starts**2).sum() + _DOUBT)
+    shapes: Floats = values - lasting.clip(0, 1)[:, None] * (values[:, :1] - values[:, 0].mean(axis=0))
+    return shapes
+
+
+class _View:
+    """A proposed grouping, seen in position alone or in orientation alone: scatter in one hides no gap in the other."""
+
+    def __init__(self, values: Floats, groups: list[Ints], ahead: Floats, unexplained: Floats) -> None:
+        self._starts = values[:, 0]
+        self._shapes = _without_starts(values, groups, ahead)
+        # Every axis and phase speaks for the scatter. The gap's own has too few samples to be trusted alone.
+        freedom = len(values) - len(groups)
+        squares = (_within(self._shapes, groups) ** 2).sum() / len(ahead)
+        scatter = np.sqrt((squares + _USUAL_SCATTER**2) / (freedom + 1))
+        self._wide = (_OVERALL + _CHANCE / (freedom + 2)) * scatter
+        self._unexplained = unexplained * max(1, 3 / (freedom + 1))  # two or three say little of what lasts
+
+    def apart(self, a: Ints, b: Ints) -> bool:
+        """Whether two of the groups have, at some phase, a gap between them that is wide against the scatter."""
+        axes = self._shapes[b].mean(axis=0) - self._shapes[a].mean(axis=0)
+        along = np.einsum("ngi,gi->ng", self._shapes, axes / (norms(axes)[:, None] + 1e-12))
+        offset = norms(self._starts[b].mean(axis=0) - self._starts[a].mean(axis=0))
+        gaps = along[b].min(axis=0) - along[a].max(axis=0) - self._unexplained * offset
+        across = np.sqrt((_within(along, [a, b]) ** 2).sum(axis=0) / max(len(a) + len(b) - 2, 1))
+        caution = _LONE if min(len(a), len(b)) == 1 and len(along) > 2 else 1.0
+        return bool((gaps > np.maximum(caution * np.maximum(self._wide, _ACROSS * across), _LEAST_GAP)).any())
