@@ -9,7 +9,7 @@ import numpy as np
 from common import SUITES, Suite, percentiles, timed
 
 import skillplan as sp
-from skillplan.planning.verdict import clearances
+from skillplan.planning.clearance import clearances
 
 SHIFT = 0.03  # m
 

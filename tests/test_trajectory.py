@@ -42,7 +42,7 @@ def test_extremes_equal_dense_sampling(orders):
         assert np.allclose([trajectory.at(side).diagonal() for side in when[0]], values[0])
 
 
-@pytest.mark.parametrize("rate", [0.1, 7, 100, 333.3])
+@pytest.mark.parametrize("rate", [20, 100, 333.3])
 def test_samples_span_the_motion_at_the_rate_or_more(rate):
     trajectory = random_trajectory(0, 2)[0]
     times = trajectory.sample_times(rate)

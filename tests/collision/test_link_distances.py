@@ -6,7 +6,7 @@ import trimesh
 from oracles import as_mesh, box, coal_distance, coal_shape, random_pose, standing, write_pointer
 
 import skillplan as sp
-from skillplan.planning.verdict import clearances
+from skillplan.planning.clearance import clearances
 
 OBSTACLES = {
     "box": sp.Box((0.3, 0.1, 0.001)),

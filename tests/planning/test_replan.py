@@ -38,18 +38,16 @@ def test_an_arm_that_was_stopped_or_is_a_little_off_resumes(plan, share, tool_pa
         np.testing.assert_allclose(tool_path(sp.replan(plan, at, **state))[-1], tool_path(plan)[-1], atol=0.003)
 
 
-@pytest.mark.parametrize("phase", [0.2, 0.5, 0.7, 0.78, 0.795])
+@pytest.mark.parametrize("phase", [0.2, 0.5, 0.7, 0.78, 0.789])
 def test_a_gripper_never_acts_beside_an_object_that_has_moved(carrying, jaco, start, phase):
     old, shift = sp.reproduce(carrying, jaco, start), sp.Pose((0, 0.06, 0))
     new = sp.replan(old, phase * old.trajectory.duration, objects=shift)
     assert new.ok or phase > 0.7
     if new.ok:
-        places = []
-        for trajectory in (old.trajectory, new.trajectory):
-            times = np.linspace(0, trajectory.duration, 2000)
-            switch = times[np.argmax(trajectory.channel_at("gripper", times) > 0.5)]
-            places.append(jaco.tool_pose(trajectory.at(switch)).position)
-        assert np.linalg.norm(places[1] - shift.apply(places[0])) < 0.015
+        times = np.linspace(0, new.trajectory.duration, 2000)
+        switch = times[np.argmax(new.trajectory.channel_at("gripper", times) > 0.5)]
+        miss = jaco.tool_pose(new.trajectory.at(switch)).position - shift.apply(carrying.positions(0.795))
+        assert np.linalg.norm(miss) < 2 * carrying.routes[0].spreads[79]
 
 
 def test_an_obstacle_that_moves_into_the_way_is_avoided(box_skill, jaco, start):
@@ -75,6 +73,18 @@ def test_a_measured_state_is_the_new_start(plan):
     position, velocity = plan.trajectory.at(2.0) + 0.01, 0.8 * plan.trajectory.at(2.0, 1)
     new = sp.replan(plan, 2.0, position=position, velocity=velocity).trajectory
     np.testing.assert_allclose([new.at(0), new.at(0, 1)], [position, velocity], atol=1e-12)
+
+
+def test_measured_angles_that_a_driver_has_wrapped_cause_no_extra_turn(jaco, start):
+    old = sp.move(jaco, start, start + 0.2, duration=3)
+    q = old.trajectory.at(1.0)
+    new = sp.replan(old, 1.0, position=np.where(jaco.continuous, (q + np.pi) % (2 * np.pi) - np.pi, q)).trajectory
+    assert np.ptp(new.positions, axis=0).max() < 0.2 and new.positions[0, 0] < 0
+
+
+def test_a_velocity_beyond_the_limit_fails_at_once(plan):
+    failed = sp.replan(plan, 1.0, velocity=np.ones(6))
+    assert (failed.failure.kind, failed.attempts) == ("velocity", 0)
 
 
 def test_via_points_ahead_are_kept_and_those_behind_dropped(box_skill, jaco, start):

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
@@ -106,14 +108,15 @@ def test_the_gripper_stays_on_the_arms_clock(carrying, jaco, start, duration):
     assert gripper[0] < 0.1 and gripper[-1] > 0.9
 
 
+@pytest.mark.parametrize("radius", [0.02, 0.08])
 @pytest.mark.parametrize("blocked_side", [1, -1])
-def test_of_two_routes_the_free_one_is_taken(jaco, start, tool_path, blocked_side):
+def test_of_two_routes_the_free_one_is_taken(jaco, start, tool_path, blocked_side, radius):
     rng, s = np.random.default_rng(0), np.linspace(0, 1, 150)
     first, last, ease = np.array(jaco.tool_pose(start).position), np.array([0.45, 0.05, 0.3]), s * s * (3 - 2 * s)
     line, bulge = first + np.outer(ease, last - first), np.outer(np.sin(np.pi * ease), [0, 0, 0.17])
     skill = sp.learn([sp.Demonstration(8 * s, line + side * bulge + rng.normal(0, 0.003, 3)) for side in (1, -1) * 4])
     assert len(skill.routes) == 2
-    scene = sp.Scene([sp.Sphere(0.08, pose=sp.Pose(line[75] + blocked_side * bulge[75]))])
+    scene = sp.Scene([sp.Sphere(radius, pose=sp.Pose(line[75] + blocked_side * bulge[75]))])
     path = tool_path(sp.reproduce(skill, jaco, start, scene))
     assert np.linalg.norm(path - (line[75] - blocked_side * bulge[75]), axis=1).min() < 0.06
 
@@ -194,14 +197,54 @@ def test_a_recording_that_was_cut_in_motion_is_eased_to_rest(jaco, start, tool_p
     assert plan.trajectory.duration <= 6 and np.linalg.norm(tool_path(plan)[-1] - line[-1]) < 0.003
 
 
-def test_a_plan_says_when_a_far_start_misses_some_of_the_constrained_part(jaco, start, plan):
+@pytest.fixture(scope="module")
+def circle():
+    """Tight from its first moment to its last."""
     rng, t = np.random.default_rng(0), np.linspace(0, 8, 300)
     angle = np.pi * (1 - np.cos(np.pi * t / 8))
-    circle = [0.35, -0.25, 0.3] + 0.1 * np.column_stack([np.cos(angle), np.sin(angle), 0 * t])
-    skill = sp.learn([sp.Demonstration(t, circle + rng.normal(0, 0.003, 3)) for _ in range(8)])
-    far, near = (sp.reproduce(skill, jaco, where) for where in (start, sp.Target(skill.positions(0.0))))
-    assert 1 < far.joins_at < 5 and "joins only at" in repr(far)
-    assert near.joins_at is None and plan.joins_at is None
+    path = [0.35, -0.25, 0.3] + 0.1 * np.column_stack([np.cos(angle), np.sin(angle), 0 * t])
+    return sp.learn([sp.Demonstration(t, path + rng.normal(0, 0.003, 3), channels={"pen": t}) for _ in range(8)])
+
+
+def assert_draws_it_whole(plan, skill):
+    trajectory, phases = plan.trajectory, np.linspace(0, 1, 60)
+    times = trajectory.duration - skill.duration * (1 - phases)
+    assert np.linalg.norm(plan.robot.tool_poses(trajectory.at(times))[0] - skill.positions(phases), axis=1).max() < 0.01
+    np.testing.assert_allclose(trajectory.channel_at("pen", times), skill.channel("pen", phases), atol=0.03)
+    assert plan.joins_at is None
+
+
+def test_a_skill_with_no_run_up_gets_a_lead_in(circle, jaco, start):
+    midway = (np.array(jaco.tool_pose(start).position) + circle.positions(0.0)) / 2
+    scene = sp.Scene([sp.Sphere(0.02, pose=sp.Pose(midway + np.array([0, -0.02, -0.02])))])
+    plan = sp.reproduce(circle, jaco, start, scene)
+    assert plan.trajectory.duration > circle.duration + 1
+    assert_draws_it_whole(plan, circle)
+    while plan.start_phase < -0.04:
+        plan = sp.replan(plan, 0.25, position=plan.trajectory.at(0.25) + 1e-4)
+        assert_draws_it_whole(plan, circle)
+    assert sp.reproduce(circle, jaco, start, duration=20).trajectory.duration == pytest.approx(20)
+    assert sp.reproduce(circle, jaco, sp.Target(circle.positions(0.0))).trajectory.duration <= circle.duration
+
+
+def test_a_replan_says_when_it_is_back_on_a_skill_that_has_moved(circle, jaco):
+    plan = sp.replan(sp.reproduce(circle, jaco, sp.Target(circle.positions(0.0))), 3.0, objects=sp.Pose((0, 0, 0.03)))
+    assert 0.3 < plan.joins_at < 2 and "joins only at" in repr(plan)
+
+
+def test_a_turn_is_never_made_the_other_way_round(jaco):
+    """The last joint may not make the taught turn, but could reach its end by turning back."""
+    joints = [
+        replace(j, kind="revolute", lower=-2.0, upper=2.0) if j.kind == "continuous" and j.name != "joint_1" else j
+        for j in jaco.description.joints
+    ]
+    limited = sp.Robot(replace(jaco.description, joints=tuple(joints)), "tool")
+    t = np.linspace(0, 8, 300)
+    ease = (1 - np.cos(np.pi * t / 8)) / 2
+    start = np.array([4.2, 3.68, 1.53, 0.0, 0.74, 1.0])
+    skill = sp.learn(sp.Demonstration(t, *jaco.tool_poses(start + np.outer(ease, [0.5, 0, 0, 0, 0, 5.0]))))
+    assert sp.reproduce(skill, jaco, start).ok
+    assert not sp.reproduce(skill, limited, start, time_budget=0.3).ok
 
 
 def test_more_clearance_than_there_is_room_for_is_no_failure(box_skill, jaco, start):

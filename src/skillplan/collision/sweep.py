@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skillplan.collision.probe import Workspace, probe
+from skillplan.collision.probe import SCENE, Workspace, probe
 from skillplan.geometry.arrays import Floats
 from skillplan.geometry.splines import derivative_at
 from skillplan.jit import kernel
@@ -19,29 +19,29 @@ class Sweep(NamedTuple):
     contact_time: float | None  # seconds; None if the curve is free
     check: int  # the one that makes the contact
     room: Floats  # (checks,) metres that each is proven to keep, up to the contact if there is one
+    closest: Floats  # (checks,) the least that was measured, which is near the truth if below what was watched
 
 
-def sweep(space: Workspace, knots: Floats, spline: Floats, margins: Floats) -> Sweep:
-    """Follow a spline, in steps too short for any check to come within its margin unseen."""
-    room = np.full(len(margins), np.inf)
-    scratch = np.empty((3, max(len(margins), spline.shape[2])))
-    place, check = _sweep(space, spline, margins, margins + _REMEASURE, scratch[0], scratch[1], scratch[2], room)
-    return Sweep(None if place < 0 else float(np.interp(place, np.arange(len(knots)), knots)), check, room)
+def sweep(space: Workspace, knots: Floats, spline: Floats, margins: Floats, watched: float = 0.0) -> Sweep:
+    """Follow a spline, in steps too short for any check to come within its margin unseen.
+
+    Distances to the scene are measured closely up to `watched` metres.
+    """
+    room, closest = np.full((2, len(margins)), np.inf)
+    reach = margins + np.where(space.arm.checks[:, 1] == SCENE, max(watched, _REMEASURE), _REMEASURE)
+    place, check = _sweep(
+        space, spline, margins, reach, np.empty((3, max(len(margins), spline.shape[2]))), room, closest
+    )
+    return Sweep(None if place < 0 else float(np.interp(place, np.arange(len(knots)), knots)), check, room, closest)
 
 
 @kernel
 def _sweep(
-    space: Workspace,
-    spline: Floats,
-    margins: Floats,
-    reach: Floats,
-    q: Floats,
-    rates: Floats,
-    speeds: Floats,
-    room: Floats,
+    space: Workspace, spline: Floats, margins: Floats, reach: Floats, scratch: Floats, room: Floats, closest: Floats
 ) -> tuple[float, int]:
     """Returns segment + u of the first contact, or -1, and its check."""
     dofs = spline.shape[2]
+    q, rates, speeds = scratch[0], scratch[1], scratch[2]
     for piece in range(_PIECES * len(spline)):
         segment = spline[piece // _PIECES]
         u, end = piece % _PIECES / _PIECES, (piece % _PIECES + 1) / _PIECES
@@ -66,5 +66,6 @@ def _sweep(
                 step = min(step, _SPENT * spare / speeds[check])
             for check in range(len(margins)):
                 room[check] = min(room[check], space.slack[check] - step * speeds[check])
+                closest[check] = min(closest[check], space.slack[check])
             u = end if step == end - u else u + step
     return -1.0, -1

@@ -33,8 +33,8 @@ Seed = Callable[[], Draft]  # makes a first guess, or raises DeadEndError
 
 
 def list_stops(problem: Problem, via_shares: list[float]) -> list[Stop]:
-    shares = [*via_shares[: len(problem.via)], 1.0]
-    ahead = [Stop(name, share, target) for (name, target), share in zip(problem.targets, shares)]
+    shares = via_shares[: len(problem.via)] + [1.0] * bool(problem.goal)
+    ahead = [Stop(name, share, target) for (name, target), share in zip(problem.targets, shares, strict=True)]
     return [Stop("The start", 0.0, problem.start), *ahead]
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -13,8 +14,8 @@ from skillplan.factors.skill_prior import SkillFactor
 from skillplan.geometry.arrays import Bools, Floats, Ints
 from skillplan.geometry.splines import evaluate
 from skillplan.inference.chain import Factor
-from skillplan.planning.outline import Outline
-from skillplan.planning.verdict import Failure
+from skillplan.planning.failure import Failure
+from skillplan.planning.outline import Outline, fade
 from skillplan.robot.kinematics import tool_motion
 from skillplan.robot.robot import Robot
 from skillplan.skill.route import Observation, Route
@@ -25,12 +26,18 @@ HELD = 0.5  # the solver holds the tool within this
 KEPT = 1.5  # a plan that strays beyond this has given up the skill
 _WITHIN_REACH = 3.0  # an expected path that strays further is still on its approach
 
+# A lead-in takes as long as these speeds ask, and has this many segments.
+_LEAD_IN_SPEED, _LEAD_IN_SPIN, _SHORTEST_LEAD_IN, _LEAD_IN_SEGMENTS = 0.15, 0.4, 0.5, 7  # m/s, rad/s, s
+_NO_LEAD_IN = np.empty(0)
+_GREATEST_TWIST = 2.0  # rad from the taught orientation, even where that is loose, unless it is nearly free
+
 
 @dataclass(frozen=True, eq=False)
 class Guide:
     """The route from some phase on: a prior mean at the chain's N knots, and a band at the route's K phases.
 
-    Rates are per unit phase, and m is 6 for a skill with orientation, else 3.
+    A skill with no run-up is not bent toward a start far from the taught ones: a lead-in, at negative phases,
+    takes the tool to its beginning. Rates are per unit phase, and m is 6 for a skill with orientation, else 3.
     """
 
     route: Route
@@ -46,17 +53,23 @@ class Guide:
     @classmethod
     def of(cls, route: Route, start: Observation, targets: Sequence[Observation]) -> Guide:
         outline, m = Outline.of(route), route.velocities.shape[1]
-        knots, phases = outline.knots_from(start.phase)
-        expected = route.expected([start, *targets])
-        centres, offsets = outline.poses, expected[:, :m]
+        observations, centres, moved = [start, *targets], outline.poses, np.zeros((len(route.phases), 2 * m))
         if targets:
-            moved = route.expected(targets)[:, :m]
-            centres, offsets = shifted_poses(centres, moved), offsets - moved
-        axes = outline.band.copy()
-        axes[: _end_of_approach(outline, knots, offsets)] = 0
+            moved = route.expected(targets)
+            centres = shifted_poses(centres, moved[:, :m])
+        expected, axes, lead_in = route.expected(observations), outline.band.copy(), _NO_LEAD_IN
+        offsets = expected[:, :m] - moved[:, :m]
+        if not (start.phase or outline.has_run_up) and outline.surprise(offsets[0]) > KEPT:
+            expected, lead_in = moved, _lead_in(offsets[0], route.duration)
+        knots, phases = outline.knots_from(lead_in[0] if len(lead_in) else start.phase, lead_in)
         poses = shifted_poses(outline.poses[knots], expected[knots, :m])
         velocities = outline.velocities[knots] + expected[knots, m:]
-        return cls(route, [start, *targets], knots, phases, poses, velocities, centres, axes)
+        if len(lead_in):
+            shifts, rates = fade(offsets[0], np.zeros(m), phases[0], 0.0, phases)
+            poses, velocities = shifted_poses(poses, shifts), np.where(phases[:, None] < 0, rates, velocities)
+        else:
+            axes[: _end_of_approach(outline, knots, offsets)] = 0
+        return cls(route, observations, knots, phases, poses, velocities, centres, axes)
 
     def relaxed(self) -> Guide:
         """This guide with the fringe of its band given up to obstacles."""
@@ -74,7 +87,7 @@ class Guide:
     @property
     def anchored(self) -> Bools:
         """(N,) whether the position is constrained in every direction."""
-        anchored: Bools = np.abs(self.axes[self.knots, :3]).max(axis=2).min(axis=1) > 0
+        anchored: Bools = np.abs(self._axes_at_knots[:, :3]).max(axis=2).min(axis=1) > 0
         return anchored
 
     @property
@@ -98,7 +111,7 @@ class Guide:
         missed = self.outline.core.any(axis=(1, 2)) & ~self.axes.any(axis=(1, 2))
         if self.lag is not None:
             missed |= np.abs(np.matvec(self.axes[..., : self.lag.shape[1]], self.lag)).max(axis=1) > HELD
-        last = self.route.phases[missed].max(initial=0.0)
+        last = self.route.phases[missed].max(initial=-np.inf)
         return float(last + self.route.phases[1]) if last > self.phases[0] else None
 
     def draw(self, rng: np.random.Generator) -> Floats:
@@ -113,8 +126,12 @@ class Guide:
         """`duration` is seconds per unit phase."""
         return [
             SkillFactor(self.poses, self.velocities, self.outline.weights(self.knots, self.route), duration),
-            BandFactor(self._middles(self.knots), self.axes[self.knots], HELD, give),
+            BandFactor(self._middles(self.knots), self._axes_at_knots, HELD, give),
         ]
+
+    def duration(self, wanted: float | None) -> float:
+        """Seconds from the start to the end, by default at the taught pace."""
+        return wanted or float(self.route.duration * (1 - self.phases[0]))
 
     def times_of(self, phases: Floats, trajectory: Trajectory) -> Floats:
         times: Floats = (phases - self.phases[0]) * (trajectory.duration / (1 - self.phases[0]))
@@ -129,15 +146,39 @@ class Guide:
         deviations = np.abs(np.matvec(self.axes[ahead], errors))
         worst = float(deviations.max())
         if worst <= KEPT:
-            return worst, None
+            return worst, self._wrong_way_round(robot, times, errors[:, 3:]) if self.velocities.shape[1] > 3 else None
         i, axis = divmod(int(deviations.argmax()), 6)
         amount = float(np.linalg.norm(errors[i, :3] if axis < 3 else errors[i, 3:]))
         extent = f"{1e3 * amount:.0f} mm" if axis < 3 else f"{np.degrees(amount):.0f}°"
         message = f"The tool leaves the constrained part of the skill at t = {times[i]:.2f} s, by {extent}."
         return worst, Failure("skill", message, robot.tool, None, float(times[i]), amount)
 
+    def _wrong_way_round(self, robot: Robot, times: Floats, turns: Floats) -> Failure | None:
+        """However loose the skill, the tool may not unwind a turn that it was taught."""
+        angles = np.sqrt(np.vecdot(turns, turns))
+        if angles.max() < _GREATEST_TWIST:
+            return None
+        # A start may face any way, so what happens before it first comes near the taught orientation is its own.
+        angles *= np.logical_or.accumulate(angles < _GREATEST_TWIST / 2)
+        angles *= self.outline.widest_angles[-len(angles) :] < _GREATEST_TWIST / 4
+        time, angle = float(times[angles.argmax()]), float(angles.max())
+        message = f"The tool turns away from the skill at t = {time:.2f} s, by {math.degrees(angle):.0f}°."
+        return Failure("skill", message, robot.tool, None, time, angle) if angle > _GREATEST_TWIST else None
+
+    @property
+    def _axes_at_knots(self) -> Floats:
+        axes = self.axes[self.knots]
+        axes[self.phases < 0] = 0
+        return axes
+
     def _middles(self, states: Ints | slice) -> Floats:
         return self.centres[states] if self.lag is None else shifted_poses(self.centres[states], self.lag[states])
+
+
+def _lead_in(offset: Floats, duration: float) -> Floats:
+    """The negative phases of a motion that takes up an offset (m,), for a skill of this many seconds."""
+    seconds = max(math.hypot(*offset[:3]) / _LEAD_IN_SPEED, math.hypot(*offset[3:]) / _LEAD_IN_SPIN, _SHORTEST_LEAD_IN)
+    return np.linspace(-seconds / duration, 0, _LEAD_IN_SEGMENTS, endpoint=False)
 
 
 def _end_of_approach(outline: Outline, knots: Ints, offsets: Floats) -> int:

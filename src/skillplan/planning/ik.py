@@ -11,7 +11,7 @@ from skillplan.jit import inlined, kernel
 from skillplan.robot.kinematics import add_tool_jacobian, place_frames
 from skillplan.robot.robot import Robot
 
-ARM = 0.25  # m that weigh as much as one radian of the tool's orientation
+METRES_PER_RADIAN = 0.25  # at which errors of orientation and of position are compared
 
 _CLOSE = 1e-3  # weighted m
 _LONGEST_STEP = 0.5  # rad

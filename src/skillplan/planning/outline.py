@@ -11,7 +11,7 @@ from skillplan.factors.skill_prior import whiten
 from skillplan.geometry.arrays import Bools, Floats, Ints
 from skillplan.geometry.pose import NO_TURN
 from skillplan.geometry.splines import evaluate, fit_hermite
-from skillplan.planning.ik import ARM
+from skillplan.planning.ik import METRES_PER_RADIAN
 from skillplan.skill.bending import channel_events
 from skillplan.skill.route import Route
 
@@ -43,6 +43,8 @@ class Outline:
         core: as `band`, without the fringe: phases beside a loose stretch at which the demonstrations are
             still converging or already parting.
         ik_weights: (K, 6, 6) for `follow`.
+        widest_angles: (K,) the greatest spread of orientation, in radians.
+        has_run_up: whether the route soon comes to a loose stretch in which any start can join it.
     """
 
     def __init__(self, route: Route) -> None:
@@ -67,18 +69,34 @@ class Outline:
         spreads = np.maximum(spreads, _LEAST_SPREAD)
         self.band, self.core = (directions * (constrained / spreads)[..., None] for constrained in tight)
         self.ik_weights = directions.copy()
-        self.ik_weights[:, 3:] *= (ARM / (1 + (spreads[:, 3:] / _FREE_ANGLE) ** 4))[..., None]
-        self._deadlines = sorted([*channel_events(route.channels), *_entries(wide, self._clock)])
+        self.ik_weights[:, 3:] *= (METRES_PER_RADIAN / (1 + (spreads[:, 3:] / _FREE_ANGLE) ** 4))[..., None]
+        events, run_ups = channel_events(route.channels), _run_ups(wide, self._clock)
+        self._deadlines = sorted([*events, *(event + 1 for event in events), *(end for _, end in run_ups)])
+        self.has_run_up = any(
+            self._clock[first] < _SHORTEST_APPROACH and end <= min(events, default=end) for first, end in run_ups
+        )
+        self.widest_angles = spreads[:, 5]
+        self._first_axes = directions[0] / spreads[0, :, None]
         self._weights = {(0, knots[1]): whiten(*route.chain(knots))}
 
     @staticmethod
     def of(route: Route) -> Outline:
         return _outlines.get(route) or _outlines.setdefault(route, Outline(route))
 
-    def knots_from(self, phase: float) -> tuple[Ints, Floats]:
-        """Support states for a chain that starts at a phase, and their phases with that one first."""
+    def surprise(self, offset: Floats) -> float:
+        """Standard deviations by which a start lies from the taught ones, given its offset (m,) from their mean."""
+        return float(np.abs(self._first_axes[:, : len(offset)] @ offset).max())
+
+    def knots_from(self, phase: float, lead_in: Floats) -> tuple[Ints, Floats]:
+        """Support states for a chain that starts at a phase, and their phases with that one first.
+
+        Of the negative phases in `lead_in`, those that follow are kept. They all stand for support state 0.
+        """
         knots, steps = self._knots, len(self._phases) - 1
-        if phase:
+        if phase < -_SLIVER / steps:
+            early = np.append(phase, lead_in[(lead_in > phase + _SLIVER / steps) & (lead_in < 0)])
+            return np.pad(knots, (len(early), 0)), np.append(early, self._phases[knots])
+        if phase > 0:
             later = knots[knots > phase * steps + _SLIVER]
             knots = np.append(min(int(phase * steps), steps - 1), later if len(later) else steps)
         phases = self._phases[knots]
@@ -86,17 +104,18 @@ class Outline:
         return knots, phases
 
     def weights(self, knots: Ints, route: Route) -> Floats:
-        """The whitened transitions between knots from `knots_from`."""
-        key = int(knots[0]), int(knots[1])
+        """The whitened transitions between knots from `knots_from`. The skill has no say in a lead-in."""
+        key, whole = (int(knots[0]), int(knots[1])), self._weights[0, self._knots[1]]
+        if key == (0, 0):
+            return np.concatenate([np.zeros((len(knots) - len(self._knots), *whole.shape[1:])), whole])
         if key not in self._weights:
-            whole = self._weights[0, self._knots[1]]
             self._weights[key] = np.concatenate([whiten(*route.chain(knots[:2])), whole[len(whole) + 2 - len(knots) :]])
         return self._weights[key]
 
     def latest_join(self, first: int) -> int:
         """The support state by which a tool that is off the skill at state `first` must be back on it.
 
-        That is before a gripper next acts, and before a constrained stretch that has a loose one leading to it.
+        That is before a gripper next acts, and at the end of a run-up.
         """
         late = np.searchsorted(self._clock, self._clock[first] + _LONGEST_APPROACH * (1 - self._clock[first]))
         latest = min([int(late), *(state for state in self._deadlines if state > first)])
@@ -108,26 +127,26 @@ def fade(offset: Floats, rate: Floats, begin: float, end: float, phases: Floats)
     """A cubic that has an offset (m,) and a rate at phase `begin` and dies away by `end`; values and rates (M, m)."""
     span = end - begin
     u = ((phases - begin) / span).clip(0, 1)[:, None]
-    return (1 - u) ** 2 * (offset * (1 + 2 * u) + rate * span * u), (1 - u) * (
-        rate * (1 - 3 * u) - offset * 6 * u / span
-    )
+    values = (1 - u) ** 2 * (offset * (1 + 2 * u) + rate * span * u)
+    return values, (1 - u) * (rate * (1 - 3 * u) - offset * 6 * u / span)
 
 
-def _entries(wide: Bools, clock: Floats) -> list[int]:
-    """Where the core of the band begins, after each loose stretch that is long enough for an approach."""
-    edges = np.flatnonzero(np.diff(wide, prepend=False, append=False))
-    return [
-        int(end)
-        for first, end in zip(edges[::2], edges[1::2])
-        if end < len(clock) and clock[end] - clock[first] >= _SHORTEST_APPROACH
-    ]
+def stretches(marked: Bools) -> list[tuple[int, int]]:
+    """The first and end index of each run of true values."""
+    edges = np.flatnonzero(np.diff(marked, prepend=False, append=False)).tolist()
+    return list(zip(edges[::2], edges[1::2]))
+
+
+def _run_ups(loose: Bools, clock: Floats) -> list[tuple[int, int]]:
+    """The loose stretches that are long enough to join the skill in."""
+    ends = [(first, min(end, len(clock) - 1)) for first, end in stretches(loose)]
+    return [(first, end) for first, end in ends if clock[end] - clock[first] >= _SHORTEST_APPROACH]
 
 
 def _constrained(spreads: Floats, loose: Bools, knots: Ints) -> Bools:
     """(K, 6) which principal directions must be kept, on whole segments, since the solver holds them at knots."""
     constrained = spreads < _TIGHT
-    edges = np.flatnonzero(np.diff(loose, prepend=False, append=False))
-    for first, end in zip(edges[::2], edges[1::2]):  # over only part of a loose stretch, it is chance
+    for first, end in stretches(loose):  # over only part of a loose stretch, it is chance
         constrained[first:end] = (spreads[first:end] < _TIGHT_WHEN_LOOSE).all(axis=0)
     indices = np.arange(len(spreads))
     before, after = knots[np.searchsorted(knots, indices, "right") - 1], knots[np.searchsorted(knots, indices)]
@@ -137,8 +156,9 @@ def _constrained(spreads: Floats, loose: Bools, knots: Ints) -> Bools:
 def _with_fringe(route: Route) -> Bools:
     """The loose phases, each stretch of them grown for as long as the spread stays well above its least."""
     wide = route.loose | (route.spreads > max(2 * route.spreads.min(), _FRINGE * route.path.size))
-    stretches = np.cumsum(np.diff(wide, prepend=False))
-    return wide & np.isin(stretches, stretches[route.loose])
+    for first, end in stretches(wide):
+        wide[first:end] = route.loose[first:end].any()
+    return wide
 
 
 def _choose_knots(route: Route, spreads: Floats) -> Ints:

@@ -12,15 +12,15 @@ from skillplan.collision.checker import EMPTY_SCENE
 from skillplan.errors import NoPlanError, SkillplanError
 from skillplan.geometry.arrays import Floats
 from skillplan.inference.chain import Chain
-from skillplan.inference.solver import Linearization
 from skillplan.jit import working_time
-from skillplan.planning.posterior import Lessons, fixed_states, make_factors
+from skillplan.planning.clearance import least_clearance
+from skillplan.planning.failure import Failure
+from skillplan.planning.posterior import Lessons, linearized
 from skillplan.planning.query import Problem, Query
 from skillplan.planning.refine import Outcome, refine
 from skillplan.planning.sampling import Perturbation
 from skillplan.planning.search import Result
 from skillplan.planning.target import TargetError
-from skillplan.planning.verdict import Failure, least_clearance
 from skillplan.robot.robot import Robot
 from skillplan.scene.scene import Scene
 from skillplan.skill.skill import Skill
@@ -47,17 +47,22 @@ class Plan:
     attempts: int = 0
     seconds: float = 0.0
     start_velocity: Floats | None = None  # of a replan
-    start_phase: float = 0.0
 
     @classmethod
     def of(cls, problem: Problem, result: Result) -> Plan:
         failure, outcome, attempts = result
         seconds = working_time() - problem.began
-        return cls(problem.query, failure, outcome, problem.skill, attempts, seconds, problem.velocity, problem.phase)
+        return cls(problem.query, failure, outcome, problem.skill, attempts, seconds, problem.velocity)
 
     @classmethod
     def refused(cls, query: Query, error: BaseException) -> Plan:
         return cls(query, Failure("invalid", str(error) if isinstance(error, SkillplanError) else repr(error)))
+
+    @property
+    def start_phase(self) -> float:
+        """Of the skill. It is above 0 for a replan, and below it if a lead-in comes first."""
+        guide = self.outcome.draft.guide if self.outcome else None
+        return float(guide.phases[0]) if guide else 0.0
 
     @property
     def robot(self) -> Robot:
@@ -122,10 +127,8 @@ class Plan:
 
     def covariance(self) -> Floats:
         """The posterior covariance (N, 2 × joints, 2 × joints) of positions and velocities at `trajectory.times`."""
-        problem, draft = self._problem(), self.solved().draft
-        return Linearization(
-            draft.chain, make_factors(problem, draft, Lessons(problem.clearance)), fixed_states(problem, draft.chain)
-        ).covariances()
+        outcome = self.solved()
+        return linearized(self._problem(), outcome.draft, outcome.lessons).covariances()
 
     def sample(self, count: int, seed: int = 0) -> list[Plan]:
         """Varied plans for the same query, drawn from the posterior. Each is checked like any other.
@@ -169,7 +172,7 @@ class Plan:
         return self.outcome
 
     def _problem(self) -> Problem:
-        return Problem(self.query, self.start_velocity, self.start_phase)
+        return Problem(self.query, self.start_velocity, placed=self.skill)
 
     def __bool__(self) -> bool:
         return self.ok

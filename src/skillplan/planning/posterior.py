@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +14,7 @@ from skillplan.factors.smoothness import SmoothnessFactor
 from skillplan.factors.targets import ORIENTATION, POSITION, JointFactor, ToolFactor
 from skillplan.geometry.arrays import Bools, Floats
 from skillplan.inference.chain import Chain, Factor, Stencil
+from skillplan.inference.solver import Linearization
 from skillplan.planning.draft import Draft, Stop
 from skillplan.planning.query import Problem
 from skillplan.planning.target import EXACT_ANGLE, EXACT_DISTANCE
@@ -42,7 +43,7 @@ class Lessons(NamedTuple):
     """What failed verdicts have taught about a draft."""
 
     clearance: float  # m to aim for
-    obstacles: float = 1.0  # how much stiffer than usual the collision factor must be
+    obstacles: float = 1.0  # how much stiffer than usual the collision factor must be; it samples more densely too
     task: float = 1.0  # likewise the targets and the skill's band
     suspects: tuple[float, ...] = ()  # shares of the duration at which there was contact
 
@@ -59,47 +60,41 @@ def fixed_states(problem: Problem, chain: Chain) -> Bools:
 def make_factors(problem: Problem, draft: Draft, lessons: Lessons) -> list[Factor]:
     """The priors, then the events."""
     chain, guide = draft.chain, draft.guide
-    duration = float(chain.times[-1]) / (1 - problem.phase)
-    from_rest = problem.velocity is None
-    stencil, shares = _collision_samples(problem, chain, lessons.suspects)
+    duration = float(chain.times[-1] / (1 - guide.phases[0]) if guide else chain.times[-1])
     agility, travel = (_AGILITY, _TRAVEL) if guide else (_MOVE_AGILITY, _MOVE_TRAVEL)
-    nominal = draft.nominal and slowed(draft.nominal, chain.times[-1] / draft.nominal.times[-1])
-    centre = nominal.ends if nominal else None
+    centre = slowed(draft.nominal, chain.times[-1] / draft.nominal.times[-1]).ends if draft.nominal else None
+    limit_give = _LIMIT_GIVE / lessons.task / lessons.obstacles
+    stencil, shares = _collision_samples(problem, chain, lessons)
+    clearances = _wanted_clearances(problem, chain, shares, lessons.clearance)
     return [
         SmoothnessFactor(chain.times, chain.dofs, duration, agility, travel, centre),
         *(guide.factors(duration, _BAND_GIVE / lessons.task) if guide else ()),
         # From rest, slowing the whole motion meets any limit on rates without changing its path.
-        LimitFactor(
-            problem.robot,
-            chain.times,
-            _LIMIT_GIVE / lessons.task / lessons.obstacles,
-            rates=not from_rest,
-            excused=centre,
-        ),
-        CollisionFactor(
-            problem.checker,
-            stencil,
-            _clearances(problem, chain, shares, lessons.clearance),
-            _COLLISION_GIVE / lessons.obstacles,
-        ),
+        LimitFactor(problem.robot, chain.times, limit_give, rates=problem.velocity is not None, excused=centre),
+        CollisionFactor(problem.checker, stencil, clearances, _COLLISION_GIVE / lessons.obstacles),
         *(factor for stop in draft.stops for factor in _target_factors(chain, stop, _TARGET_GIVE / lessons.task)),
         *problem.factors,
     ]
 
 
-def _collision_samples(problem: Problem, chain: Chain, suspects: Sequence[float]) -> tuple[Stencil, Floats]:
+def linearized(problem: Problem, draft: Draft, lessons: Lessons) -> Linearization:
+    """The posterior's Gaussian approximation about a draft."""
+    return Linearization(draft.chain, make_factors(problem, draft, lessons), fixed_states(problem, draft.chain))
+
+
+def _collision_samples(problem: Problem, chain: Chain, lessons: Lessons) -> tuple[Stencil, Floats]:
     """Close enough together that nothing thin slips between them."""
     motion = np.abs(chain.positions[1:] - chain.positions[:-1]) @ problem.checker.arm.levers.max(axis=0, initial=0.0)
     places = np.zeros(len(chain.times))
-    places[1:] = np.ceil(motion / _SPACING + 1e-9).clip(max=100).cumsum()
+    places[1:] = np.ceil(motion * (math.sqrt(lessons.obstacles) / _SPACING) + 1e-9).clip(max=100).cumsum()
     first = 1 if problem.start.is_exact_joints else 0
     times = np.interp(np.arange(first, places[-1] + 1), places, chain.times)
-    if suspects:
-        times = np.union1d(times, np.multiply(suspects, chain.times[-1]))
+    if lessons.suspects:
+        times = np.union1d(times, np.multiply(lessons.suspects, chain.times[-1]))
     return chain.stencil(times), times / chain.times[-1]
 
 
-def _clearances(problem: Problem, chain: Chain, shares: Floats, clearance: float) -> Floats:
+def _wanted_clearances(problem: Problem, chain: Chain, shares: Floats, clearance: float) -> Floats:
     """(samples, checks). An end that is nearer than the wanted clearance is left, or approached, gradually."""
     clearance += _ALLOWANCE
     wanted = np.where(problem.checker.is_self, min(clearance, _SELF_CLEARANCE), clearance)

@@ -53,10 +53,12 @@ class Query:
 class Problem:
     """A query with its arguments checked, and the scratch space and clock of one search.
 
-    A replan starts at a `velocity`, and at a `phase` of the skill.
+    A replan starts at a `velocity`, and at a `phase` of a skill whose objects are already `placed`.
     """
 
-    def __init__(self, query: Query, velocity: Floats | None = None, phase: float = 0.0) -> None:
+    def __init__(
+        self, query: Query, velocity: Floats | None = None, phase: float = 0.0, placed: Skill | None = None
+    ) -> None:
         self.query, self.robot, self.velocity, self.phase = query, query.robot, velocity, phase
         self.checker = Checker(query.robot, EMPTY_SCENE if query.scene is None else query.scene)
         self.began = working_time()
@@ -77,18 +79,15 @@ class Problem:
             raise SkillplanError("A query without a skill needs a goal, and takes no objects.")
         if not isinstance(query.skill, Skill | None):
             raise SkillplanError(f"A Skill is needed, not {type(query.skill).__name__}.")
+        self.skill = placed or query.skill
+        if placed is None and query.skill and query.objects is not None:
+            self.skill = query.skill.place(query.objects)
 
     @property
     def targets(self) -> list[tuple[str, Target]]:
         """The via-points and any goal, by name."""
         via = [(f"Via-point {number}", target) for number, target in enumerate(self.via, 1)]
         return [*via, ("The goal", self.goal)] if self.goal else via
-
-    @cached_property
-    def skill(self) -> Skill | None:
-        """With its objects in place."""
-        skill, objects = self.query.skill, self.query.objects
-        return skill if skill is None or objects is None else skill.place(objects)
 
     @cached_property
     def rng(self) -> np.random.Generator:

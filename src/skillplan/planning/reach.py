@@ -10,20 +10,23 @@ from skillplan.collision.checker import Checker
 from skillplan.errors import listing
 from skillplan.factors.pose_error import pose_errors
 from skillplan.geometry.arrays import Floats
-from skillplan.planning.ik import ARM, follow
+from skillplan.planning.failure import Failure, contact_failure
+from skillplan.planning.ik import METRES_PER_RADIAN, follow
 from skillplan.planning.query import Problem
 from skillplan.planning.rrt import connect
 from skillplan.planning.target import Target
-from skillplan.planning.verdict import Failure, contact_failure
 from skillplan.robot.kinematics import tool_motion
 from skillplan.robot.robot import Robot
 
 _SEEDS = 16  # of inverse kinematics, in a batch
 _BATCHES = 24
+_WIDENING, _WIDEST = 1.3, 2.0  # of the seeds' spread: per batch, and radians
+_FIRST_STEPS, _LATER_STEPS = 30, 6  # of inverse kinematics, to the first pose and from each to the next
 _KEPT = 4
 _REACHED = 0.005  # weighted m
 _CLEARLY_OUT_OF_REACH = 0.03  # weighted m
-_ROOM = 0.001  # m; less counts as contact
+_ROOM = 0.0003  # m; less counts as contact
+_SHALLOW = 0.001  # m of contact that each further batch puts up with
 _SAMPLES = 2048  # of the first search for a way; later ones get more
 
 
@@ -47,12 +50,12 @@ def tracks(
     least_miss, widest_gap = np.inf, -np.inf
     least_blocked, nearest_miss = near, (near, poses[0], weights[0])
     for batch in range(_BATCHES):
-        seeds = near + problem.rng.normal(size=(_SEEDS, len(near))) * min(spread * 1.3**batch, 2.0)
+        seeds = near + problem.rng.normal(size=(_SEEDS, len(near))) * min(spread * _WIDENING**batch, _WIDEST)
         if batch == 0:
             seeds[0] = near
-        entries = follow(robot, seeds, poses[:1], weights[:1], 30)[0][:, 0]
+        entries = follow(robot, seeds, poses[:1], weights[:1], _FIRST_STEPS)[0][:, 0]
         entries -= robot.continuous * np.round((entries - near) / (2 * np.pi)) * 2 * np.pi
-        paths, errors = follow(robot, entries, poses, weights, 6)
+        paths, errors = follow(robot, entries, poses, weights, _LATER_STEPS)
         misses = errors.max(axis=1)
         if misses[best := misses.argmin()] < least_miss:
             worst = errors[best].argmax()
@@ -63,7 +66,7 @@ def tracks(
         for path in paths[travel.argsort()]:
             gaps = _gaps(checker, path)
             # As the search drags on, shallow contact past the entry is left for the solver to mend.
-            if gaps[0] >= _ROOM and gaps.min() >= _ROOM * (1 - batch) and not checker.enclosed(path[0]):
+            if gaps[0] >= _ROOM and gaps.min() >= _ROOM - _SHALLOW * batch and not checker.enclosed(path[0]):
                 free.append(path)
             elif gaps.min() > widest_gap:
                 widest_gap, least_blocked = gaps.min(), path[gaps.argmin()]
@@ -79,7 +82,7 @@ def tracks(
 
 def _out_of_reach(robot: Robot, name: str, q: Floats, pose: Floats, weights: Floats) -> Failure:
     error = pose_errors(tool_motion(robot.joints, np.tile(q, (1, 2))), pose[None])[0][0]
-    distance, angle = np.linalg.norm((weights @ error).reshape(2, 3), axis=1) / [1, ARM]
+    distance, angle = np.linalg.norm((weights @ error).reshape(2, 3), axis=1) / [1, METRES_PER_RADIAN]
     extent = f"{1e3 * distance:.0f} mm" + (f" and {np.degrees(angle):.0f}°" if angle else "")
     stops = np.minimum(q - robot.lower, robot.upper - q) < 0.02
     cause = f", with {listing(compress(robot.joint_names, stops))} at a limit" if stops.any() else ""
@@ -97,22 +100,25 @@ def configurations(problem: Problem, target: Target, near: Floats, name: str, sp
     """Free configurations (C, joints) that meet a target, nearest first."""
     if target.joints is not None:
         return np.array([target.joints])
-    weights = np.diag(np.repeat([float(target.position is not None), ARM * (target.orientation is not None)], 3))
-    leeway = target.tolerance + ARM * target.angle_tolerance
+    weights = np.diag(
+        np.repeat([float(target.position is not None), METRES_PER_RADIAN * (target.orientation is not None)], 3)
+    )
+    leeway = target.tolerance + METRES_PER_RADIAN * target.angle_tolerance
     return tracks(problem, near, target.pose_row[None], weights[None], name, spread, leeway)[:, 0]
 
 
-def start_configuration(problem: Problem, attempt: int, then: tuple[Floats, Floats] | None = None) -> Floats:
-    """The start's joints. For a start given as a tool target, the branch that best follows the poses of `then`."""
+def start_configuration(problem: Problem, attempt: int, onward: tuple[Floats, Floats] | None = None) -> Floats:
+    """The start's joints. For a start given as a tool target, the branch that best follows the poses of `onward`."""
     robot = problem.robot
     if problem.start.joints is not None:
         return np.array(problem.start.joints)
     middle = (np.nan_to_num(robot.lower, neginf=0.0) + np.nan_to_num(robot.upper, posinf=0.0)) / 2
     options = configurations(problem, problem.start, middle, "The start", spread=1.0)
     choice = attempt % len(options)
-    if then is not None and not attempt:
-        paths, errors = follow(robot, options, *then, 4)
-        choice = (ARM * np.abs(np.diff(paths, axis=1)).sum(axis=(1, 2)) + 10 * errors.sum(axis=1)).argmin()
+    if onward is not None and not attempt:
+        paths, errors = follow(robot, options, *onward, _LATER_STEPS)
+        travel = np.abs(np.diff(paths, axis=1)).sum(axis=(1, 2))
+        choice = (travel + errors.sum(axis=1) / _CLEARLY_OUT_OF_REACH).argmin()
     start: Floats = options[choice]
     return start
 

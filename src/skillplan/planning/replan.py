@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +14,7 @@ from skillplan.geometry.arrays import Floats, checked_size
 from skillplan.geometry.pose import Pose
 from skillplan.geometry.splines import evaluate
 from skillplan.inference.chain import Chain
-from skillplan.planning.draft import Draft, list_stops
+from skillplan.planning.draft import Draft, Stop, list_stops
 from skillplan.planning.outline import Outline
 from skillplan.planning.plan import Plan
 from skillplan.planning.query import Problem
@@ -44,47 +45,64 @@ def replan(
     """
     if not isinstance(plan, Plan):
         raise SkillplanError(f"replan needs a Plan, not {type(plan).__name__}.")
-    old = plan.solved()
-    draft, duration = old.draft, old.trajectory.duration
+    old, robot = plan.solved(), plan.robot
+    draft, guide, duration = old.draft, old.draft.guide, old.trajectory.duration
     if checked_size(at, "The time to replan at", allow_zero=True) > duration - _LEAST_LEFT:
         raise SkillplanError(f"The plan ends at {duration:.2f} s, so nothing is left of it at {at:g} s.")
-    share, guide = at / duration, draft.guide
-    phase = plan.start_phase + share * (1 - plan.start_phase) if guide else 0.0
+    share, left = at / duration, duration - at
+    skill, route, phase = plan.skill, None, 0.0
+    if guide and plan.skill:
+        skill = plan.skill if objects is None else plan.skill.place(objects)
+        route, phase = (
+            skill.routes[plan.skill.routes.index(guide.route)],
+            plan.start_phase + share * (1 - plan.start_phase),
+        )
+        times = (Outline.of(route).knots_from(phase, guide.phases)[1] - phase) * (left / (1 - phase))
+    else:
+        times = _times_after(draft.chain, at)
+    remainder = _remainder(draft.chain, old.trajectory.spline, at, times)
+    stops = [stop._replace(share=(stop.share - share) / (1 - share)) for stop in draft.stops if stop.share > share]
+
+    state = remainder.states[0].copy()
+    q, rate = state.reshape(2, -1)
+    if position is not None:
+        q[:] = robot.checked_joints(position, "The position")
+        remainder, stops = _wound(remainder, stops, q)
+    if velocity is not None:
+        rate[:] = robot.checked_joints(velocity, "The velocity")
     if isinstance(objects, Mapping) and isinstance(plan.query.objects, Mapping):
         objects = {**plan.query.objects, **objects}
-    skill = plan.skill.place(objects) if plan.skill and objects is not None else plan.skill
-    route = skill.routes[plan.skill.routes.index(guide.route)] if skill and plan.skill and guide else None
-
-    left = duration - at
-    times = (
-        (Outline.of(route).knots_from(phase)[1] - phase) * (left / (1 - phase))
-        if route
-        else _times_after(draft.chain, at)
-    )
-    remainder = _remainder(draft.chain, old.trajectory.spline, at, times)
-    states = remainder.states.copy()
-    start, rate = states[0].reshape(2, -1)
-    if position is not None:
-        start[:] = plan.robot.checked_joints(position, "The position")
-    if velocity is not None:
-        rate[:] = plan.robot.checked_joints(velocity, "The velocity")
-
-    ahead = [(stop.target, (stop.share - share) / (1 - share)) for stop in draft.stops if share < stop.share < 1]
+    via = [stop for stop in stops if stop.share < 1]
     query = replace(
         plan.query,
-        start=start.copy(),
+        start=q,
         scene=plan.scene if scene is None else scene,
+        goal=stops[-1].target if len(stops) > len(via) else None,
+        via=[_but(stop.target, phase=phase + stop.share * (1 - phase)) for stop in via],
         objects=plan.query.objects if objects is None else objects,
-        via=[Target(**{**vars(target), "phase": phase + due * (1 - phase)}) for target, due in ahead],
-        duration=left / (1 - phase) if guide or plan.query.duration else None,
+        duration=left if guide or plan.query.duration else None,
     )
-    problem = Problem(query, rate.copy() if rate.any() else None, phase)
-    problem.skill = skill
+    problem = Problem(query, rate if rate.any() else None, max(phase, 0.0), skill)
     if guide and route:
-        guide = resume(guide, route, remainder, phase, states[0])
-    chain = remainder if position is None and velocity is None else remainder.with_states(states)
-    warm = Draft(chain, list_stops(problem, [due for _, due in ahead]), guide, nominal=remainder)
+        guide = resume(guide, route, remainder, phase, state)
+    measured = position is not None or velocity is not None
+    chain = remainder.with_states(np.vstack([state, remainder.states[1:]])) if measured else remainder
+    warm = Draft(chain, list_stops(problem, [stop.share for stop in via]), guide, nominal=remainder)
     return Plan.of(problem, search(problem, warm))
+
+
+def _wound(chain: Chain, stops: list[Stop], q: Floats) -> tuple[Chain, list[Stop]]:
+    """Shift continuous joints by whole turns to meet `q`, which a driver may have wrapped."""
+    turns = chain.robot.continuous * np.round((q - chain.positions[0]) / (2 * np.pi)) * 2 * np.pi
+    stops = [
+        stop._replace(target=_but(stop.target, joints=stop.target.joints + turns)) if stop.target.joints else stop
+        for stop in stops
+    ]
+    return chain.with_states(chain.states + np.append(turns, 0 * turns)), stops
+
+
+def _but(target: Target, **changes: Any) -> Target:
+    return Target(**{**vars(target), **changes})
 
 
 def _times_after(old: Chain, at: float) -> Floats:

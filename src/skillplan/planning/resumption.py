@@ -24,7 +24,7 @@ _CATCHING_UP = 0.2  # of the phase, unless the skill allows less
 
 def resume(old: Guide, route: Route, remainder: Chain, phase: float, state: Floats) -> Guide:
     """`route` is the old guide's, perhaps moved; `remainder` is the old plan on its knots; `state` is the arm's."""
-    knots, phases = Outline.of(route).knots_from(phase)
+    knots, phases = Outline.of(route).knots_from(phase, old.phases)
     m, duration = route.velocities.shape[1], remainder.times[-1] / (1 - phase)
     tool = remainder.tool
     guide = replace(old, knots=knots, phases=phases, poses=poses_of(tool), velocities=tool.twists[:, :m] * duration)
@@ -37,6 +37,7 @@ def resume(old: Guide, route: Route, remainder: Chain, phase: float, state: Floa
     offset = pose_errors(actual, guide.poses[:1])[0][0, :m]
     rate = actual.twists[0, :m] * duration - guide.velocities[0]
     latest = min(route.phases[guide.outline.latest_join(int(knots[0]))], phase + _CATCHING_UP)
+    latest = 0.0 if phases[1] <= 0 else latest
     joining = phases[max(np.searchsorted(phases, latest + 1e-9) - 1, 1)]
     offsets, rates = fade(offset, rate, phase, joining, phases)
     # Nothing may be left to catch up when a gripper acts, even if that is too soon and the plan must fail.

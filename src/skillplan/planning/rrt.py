@@ -10,7 +10,8 @@ from skillplan.collision.probe import Workspace, probe
 from skillplan.geometry.arrays import Floats, Ints
 from skillplan.jit import kernel, subroutine
 
-_MARGIN = 0.004  # m kept from everything, where the ends leave that much
+_MARGIN, _SHARE_OF_ENDS = 0.004, 0.8  # m kept from everything, or this share of what the ends keep if less
+_FIRST_BEYOND, _FURTHER_BEYOND = 0.7, 0.3  # rad by which samples go beyond the ends: at first, and more per batch
 _RESOLUTION = 0.07  # m of the bound on a link's motion between samples; links move about half as far
 _STRIDE = 1.0  # rad; the longest edge toward a random sample
 _LEAST_STRIDE = 0.03  # rad; a shorter edge is not worth a node
@@ -31,37 +32,32 @@ def connect(
 ) -> tuple[Floats, int] | None:
     """A polyline (P, joints) from `start` to one of `goals` (G, joints), best first, and that goal's index."""
     robot, ends = checker.robot, np.vstack([start, goals])
-    margins = 0.8 * checker.distances(ends, _MARGIN / 0.8).min(axis=0).clip(min=1e-4)
-    scratch = np.empty((2, max(len(margins), len(start))))
-    trees = _Trees(
-        np.empty((2, samples + len(goals), len(start))),
-        np.full((2, samples + len(goals)), -1),
-        np.array([1, len(goals)]),
-    )
+    margins = _SHARE_OF_ENDS * checker.distances(ends, _MARGIN / _SHARE_OF_ENDS).min(axis=0).clip(min=1e-4)
+    scratch = np.empty((4, max(len(margins), len(start))))
+    capacity = samples + len(goals) + 1
+    trees = _Trees(np.empty((2, capacity, len(start))), np.full((2, capacity), -1), np.array([1, len(goals)]))
     trees.nodes[0, 0], trees.nodes[1, : len(goals)] = start, goals
     for batch in range(samples // _BATCH):
         # Look near the ends first: ways found there are short.
-        widening = 0.7 + 0.3 * batch
-        low = np.maximum(ends.min(axis=0) - min(widening, np.pi), robot.lower)
-        high = np.minimum(ends.max(axis=0) + min(widening, np.pi), robot.upper)
+        beyond = min(_FIRST_BEYOND + _FURTHER_BEYOND * batch, np.pi)
+        low, high = (
+            np.maximum(ends.min(axis=0) - beyond, robot.lower),
+            np.minimum(ends.max(axis=0) + beyond, robot.upper),
+        )
         targets = low + (high - low) * rng.random((_BATCH, len(start)))
-        if not batch:
-            targets[0] = start
-        first, second = _grow(checker.space, margins, targets, trees, scratch)
-        if first >= 0:
-            from_start, from_goal = _lineage(trees, 0, first)[::-1], _lineage(trees, 1, second)
-            path = np.empty((len(from_start) + len(from_goal) + _SHORTCUTS, len(start)))
-            count = len(from_start) + len(from_goal) - 1
-            path[:count] = np.vstack([trees.nodes[0, from_start], trees.nodes[1, from_goal[1:]]])
-            count = _shorten(
-                checker.space, margins, rng.random((_SHORTCUTS, 2)), path, count, np.empty((2, len(start))), scratch
+        if _grow(checker.space, margins, targets, batch == 0, trees, scratch):
+            from_start, to_goal = _lineage(trees, 0)[::-1], _lineage(trees, 1)
+            path = np.vstack(
+                [trees.nodes[0, from_start], trees.nodes[1, to_goal[1:]], np.empty((_SHORTCUTS, len(start)))]
             )
-            return path[:count], from_goal[-1]
+            count = _shorten(checker.space, margins, rng.random((_SHORTCUTS, 2)), path, scratch)
+            return path[:count], to_goal[-1]
     return None
 
 
-def _lineage(trees: _Trees, tree: int, node: int) -> list[int]:
-    nodes = [node]
+def _lineage(trees: _Trees, tree: int) -> list[int]:
+    """From a tree's newest node to its root."""
+    nodes = [node := int(trees.sizes[tree]) - 1]
     while (node := int(trees.parents[tree, node])) >= 0:
         nodes.append(node)
     return nodes
@@ -75,17 +71,18 @@ def _free_share(space: Workspace, margins: Floats, a: Floats, b: Floats, most: f
         speeds[check] = 1e-9
         for dof in range(len(a)):
             speeds[check] += space.arm.levers[check, dof] * abs(b[dof] - a[dof])
-    free, fresh = 0.0, False
+    free = 0.0
     while free < most:
         step = most - free
         for check in range(len(margins)):
-            step = min(step, (_RESOLUTION + fresh * (space.slack[check] - margins[check])) / speeds[check])
+            spare = space.slack[check] - margins[check] if free else 0.0  # at first, the slack is of another place
+            step = min(step, (_RESOLUTION + spare) / speeds[check])
         share = most if step == most - free else free + step
         for dof in range(len(a)):
             q[dof] = a[dof] + share * (b[dof] - a[dof])
         if probe(space, q, margins, True):
             break
-        free, fresh = share, True
+        free = share
     return free
 
 
@@ -101,70 +98,73 @@ def _nearest(nodes: Floats, size: int, q: Floats) -> tuple[int, float]:
     return best, math.sqrt(least)
 
 
-@kernel
-def _grow(space: Workspace, margins: Floats, targets: Floats, trees: _Trees, scratch: Floats) -> tuple[int, int]:
-    """Extend the smaller tree toward each target, and the other toward the new node. Returns where they meet."""
-    nodes, parents, sizes = trees
-    for index in range(len(targets)):
-        target = targets[index]
-        # The first target of all is the start, for the straight way.
-        direct = index == 0 and _nearest(nodes[0], sizes[0], target)[1] == 0
-        tree = 0 if direct or sizes[0] < sizes[1] else 1
-        for joining in range(2):
-            if joining == 0 and direct:
-                tree = 1
-                continue
-            near, distance = _nearest(nodes[tree], 1 if direct else sizes[tree], target)
-            most = 1.0 if joining else min(1.0, _STRIDE / distance)
-            share = _free_share(space, margins, nodes[tree, near], target, most, scratch)
-            if share < most and share * distance < _LEAST_STRIDE:
-                break
-            new = sizes[tree]
-            for dof in range(len(target)):
-                nodes[tree, new, dof] = nodes[tree, near, dof] + share * (target[dof] - nodes[tree, near, dof])
-            parents[tree, new], sizes[tree] = near, new + 1
-            if joining and share == 1:
-                return sizes[0] - 1, sizes[1] - 1
-            tree, target = 1 - tree, nodes[tree, new]
-    return -1, -1
+@subroutine
+def _extend(
+    space: Workspace, margins: Floats, trees: _Trees, tree: int, near: int, target: Floats, most: float, scratch: Floats
+) -> float:
+    """Add a node on the way from node `near` to `target`. Returns the share of the way, which is 0 for no node."""
+    nodes, new = trees.nodes[tree], trees.sizes[tree]
+    share = _free_share(space, margins, nodes[near], target, most, scratch)
+    if share < most and share * _nearest(nodes[near:], 1, target)[1] < _LEAST_STRIDE:
+        return 0.0
+    for dof in range(len(target)):
+        nodes[new, dof] = nodes[near, dof] + share * (target[dof] - nodes[near, dof])
+    trees.parents[tree, new], trees.sizes[tree] = near, new + 1
+    return share
 
 
 @kernel
-def _shorten(
-    space: Workspace, margins: Floats, cuts: Floats, path: Floats, count: int, ends: Floats, scratch: Floats
-) -> int:
-    """Try straight lines from corner to corner, then between random places. Returns the new count."""
-    corner, farthest, cut = 0, count - 1, 0
-    while count > 2 and cut < len(cuts):
-        skipping = corner < count - 2
-        if skipping:
-            low, high = float(corner), float(farthest)
-        else:
-            low, high = min(cuts[cut, 0], cuts[cut, 1]) * (count - 1), max(cuts[cut, 0], cuts[cut, 1]) * (count - 1)
-            cut += 1
-        before, after = math.ceil(low) - 1, math.floor(high) + 1
-        for dof in range(path.shape[1]):
-            ends[0, dof] = _along(path, low, dof)
-            ends[1, dof] = _along(path, high, dof)
-        if math.ceil(high) - int(low) > 1 and _free_share(space, margins, ends[1], ends[0], 1.0, scratch) == 1:
-            shift = before + 3 - after
-            for step in range(count - after):
-                row = after + step if shift < 0 else count - 1 - step
-                for dof in range(path.shape[1]):
-                    path[row + shift, dof] = path[row, dof]
-            for dof in range(path.shape[1]):
-                path[before + 1, dof], path[before + 2, dof] = ends[0, dof], ends[1, dof]
-            count, farthest = count + shift, corner
-        farthest -= 1
-        if not skipping:
-            corner = count
-        elif farthest <= corner + 1:
-            corner, farthest = corner + 1, count - 1
+def _grow(space: Workspace, margins: Floats, targets: Floats, straight: bool, trees: _Trees, scratch: Floats) -> bool:
+    """Extend the smaller tree toward each target, and the other toward the new node, until their newest nodes meet.
+
+    With `straight`, first try the line from the best goal to the start.
+    """
+    nodes, sizes = trees.nodes, trees.sizes
+    if straight and _extend(space, margins, trees, 1, 0, nodes[0, 0], 1.0, scratch) == 1:
+        return True
+    for target in targets:
+        tree = 0 if sizes[0] < sizes[1] else 1
+        near, distance = _nearest(nodes[tree], sizes[tree], target)
+        if _extend(space, margins, trees, tree, near, target, min(1.0, _STRIDE / distance), scratch) > 0:
+            newest = nodes[tree, sizes[tree] - 1]
+            near = _nearest(nodes[1 - tree], sizes[1 - tree], newest)[0]
+            if _extend(space, margins, trees, 1 - tree, near, newest, 1.0, scratch) == 1:
+                return True
+    return False
+
+
+@kernel
+def _shorten(space: Workspace, margins: Floats, cuts: Floats, path: Floats, scratch: Floats) -> int:
+    """Try straight lines from corner to corner, then between random places. `path` has a spare row for each cut."""
+    count, corner = len(path) - len(cuts), 0
+    while corner < count - 2:
+        farthest, before = count - 1, count
+        while count == before and farthest > corner + 1:
+            count = _cut(space, margins, path, count, corner + 0.0, farthest + 0.0, scratch)
+            farthest -= 1
+        corner += 1
+    for cut in cuts:
+        low, high = min(cut[0], cut[1]) * (count - 1), max(cut[0], cut[1]) * (count - 1)
+        count = _cut(space, margins, path, count, low, high, scratch)
     return count
 
 
 @subroutine
-def _along(path: Floats, place: float, dof: int) -> float:
-    row = int(place)
-    value: float = path[row, dof] + (place - row) * (path[math.ceil(place), dof] - path[row, dof])
-    return value
+def _cut(space: Workspace, margins: Floats, path: Floats, count: int, low: float, high: float, scratch: Floats) -> int:
+    """Join two places on the path, counted in corners, by a straight line if it is free. Returns the new count."""
+    dofs = path.shape[1]
+    first, last = scratch[2, :dofs], scratch[3, :dofs]
+    for dof in range(dofs):
+        first[dof] = path[int(low), dof] + low % 1 * (path[math.ceil(low), dof] - path[int(low), dof])
+        last[dof] = path[int(high), dof] + high % 1 * (path[math.ceil(high), dof] - path[int(high), dof])
+    if math.ceil(high) - int(low) < 2 or _free_share(space, margins, last, first, 1.0, scratch) < 1:
+        return count
+    kept, resumed = math.ceil(low), int(high) + 1
+    shift = kept + 2 - resumed
+    for step in range(count - resumed):
+        row = resumed + step if shift < 0 else count - 1 - step
+        for dof in range(dofs):
+            path[row + shift, dof] = path[row, dof]
+    for dof in range(dofs):
+        path[kept, dof], path[kept + 1, dof] = first[dof], last[dof]
+    return count + shift

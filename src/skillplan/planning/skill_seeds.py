@@ -14,6 +14,7 @@ from skillplan.geometry.rotations import quaternion_of
 from skillplan.planning.draft import Draft, Seed, along, arc_lengths, chain_through, list_stops
 from skillplan.planning.guide import Guide
 from skillplan.planning.ik import follow, matched_velocities
+from skillplan.planning.outline import stretches
 from skillplan.planning.query import Problem
 from skillplan.planning.reach import configurations, start_configuration, tracks, way_to
 from skillplan.planning.target import Target
@@ -23,6 +24,8 @@ from skillplan.skill.route import Observation, Route
 _STEPS_PER_KNOT = 4  # of inverse kinematics
 _FAITHFUL = 0.01  # weighted m
 _STRICT_ATTEMPTS = 2  # after these, the fringe of the band gives way
+_SPREAD = 0.15  # rad by which the search for another branch widens with each attempt
+_EVENNESS = 0.3  # a way round follows the skill's rhythm, plus this much steady progress
 _SAMPLE_EVERY = 3  # attempts; the others sample in joint space
 
 
@@ -63,8 +66,9 @@ def _observed(problem: Problem, target: Target, route: Route, phase: float | Non
 
 
 def _draft(problem: Problem, guide: Guide, positions: Floats) -> Draft:
-    times = (guide.phases - problem.phase) * (problem.duration or guide.route.duration)
-    stops = list_stops(problem, [(phase - problem.phase) / (1 - problem.phase) for phase in guide.target_phases])
+    begin = guide.phases[0]
+    times = (guide.phases - begin) * (guide.duration(problem.duration) / (1 - begin))
+    stops = list_stops(problem, [(phase - begin) / (1 - begin) for phase in guide.target_phases])
     return Draft(chain_through(problem, times, positions), stops, guide)
 
 
@@ -76,7 +80,7 @@ def _tracked(problem: Problem, q: Floats, poses: Floats, weights: Floats) -> tup
 
 def _along(problem: Problem, guide: Guide, attempt: int, poses: Floats | None = None) -> Draft:
     """Inverse kinematics along the skill's expected path, or along a sample of it, blind to obstacles."""
-    start = start_configuration(problem, attempt, then=(guide.poses, guide.ik_weights))
+    start = start_configuration(problem, attempt, onward=(guide.poses, guide.ik_weights))
     draft = _nominal(problem, guide, start)
     if poses is None:
         return draft
@@ -91,11 +95,9 @@ def _nominal(problem: Problem, guide: Guide, start: Floats) -> Draft:
     if miss > _FAITHFUL:
         return draft
     chain, states = draft.chain, draft.chain.states.copy()
-    twists = guide.velocities * ((1 - problem.phase) / chain.times[-1])
-    moving = problem.robot.lower < problem.robot.upper
-    states[1:-1, chain.dofs :] = (
-        moving * matched_velocities(chain.tool.jacobians, chain.velocities, twists, weights)[1:-1]
-    )
+    twists = guide.velocities * ((1 - guide.phases[0]) / chain.times[-1])
+    matched = matched_velocities(chain.tool.jacobians, chain.velocities, twists, weights)
+    states[1:-1, chain.dofs :] = matched[1:-1] * (problem.robot.lower < problem.robot.upper)
     chain = chain.with_states(states)
     return draft._replace(chain=chain, nominal=chain)
 
@@ -104,21 +106,21 @@ def _around_obstacles(problem: Problem, guide: Guide, attempt: int) -> Draft:
     """A free branch through each stretch that must be kept, and sampled ways between them."""
     anchors, weights = guide.anchors, guide.ik_weights
     covered = arc_lengths(anchors[:, :3])
-    progress = covered + (0.3 * covered[-1] + 1e-6) * guide.phases  # mostly the skill's rhythm, but never still
+    progress = covered + (_EVENNESS * covered[-1] + 1e-6) * guide.phases
     positions = np.empty((len(anchors), len(problem.robot.joint_names)))
     positions[0] = start_configuration(problem, attempt + 1)
     for name, target in problem.targets:  # if one of these is out of the question, it is to blame and not the skill
         configurations(problem, target, positions[0], name, spread=1.0)
     done = 0
-    for first, end in _stretches(guide):
+    for first, end in _kept_stretches(guide):
         poses, stretch_weights = anchors[first:end], weights[first:end]
         if end == len(anchors) and problem.goal and problem.goal.joints is not None:
-            options = _tracked(problem, np.array(problem.goal.joints), poses[::-1], stretch_weights[::-1])[0][
-                None, ::-1
-            ]
+            backward, _ = _tracked(problem, np.array(problem.goal.joints), poses[::-1], stretch_weights[::-1])
+            options = backward[None, ::-1]
         else:
-            blind = _tracked(problem, positions[done], anchors[done : first + 1], weights[done : first + 1])[0][-1]
-            options = tracks(problem, blind, poses, stretch_weights, "The skill", 0.3 + 0.15 * attempt, guide.leeway)
+            direct, _ = _tracked(problem, positions[done], anchors[done : first + 1], weights[done : first + 1])
+            spread = _SPREAD * (2 + attempt)
+            options = tracks(problem, direct[-1], poses, stretch_weights, "The skill", spread, guide.leeway)
         way, chosen = way_to(problem, positions[done], options[:, 0], "the constrained part of the skill", attempt)
         shares = (progress[done:first] - progress[done]) / (progress[first] - progress[done])
         positions[done:first], positions[first:end] = along(way, shares * arc_lengths(way)[-1]), options[chosen]
@@ -126,11 +128,10 @@ def _around_obstacles(problem: Problem, guide: Guide, attempt: int) -> Draft:
     return _draft(problem, guide, positions)._replace(nominal=_nominal(problem, guide, positions[0]).nominal)
 
 
-def _stretches(guide: Guide) -> list[tuple[int, int]]:
+def _kept_stretches(guide: Guide) -> list[tuple[int, int]]:
     """The first and end knot of each run that is anchored, is a via-point or ends the motion."""
     kept = guide.anchored
     for phase in guide.target_phases:
         kept[np.abs(guide.phases - phase).argmin()] = True
     kept[0], kept[-1] = False, True
-    edges = np.flatnonzero(np.diff(kept, append=False)) + 1
-    return list(zip(edges[::2].tolist(), edges[1::2].tolist()))
+    return stretches(kept)

@@ -8,7 +8,7 @@ import numpy as np
 
 from skillplan.geometry.splines import find_extremes, fit_hermite
 from skillplan.inference.chain import Chain
-from skillplan.planning.verdict import sampled_accelerations
+from skillplan.planning.limits import sampled_accelerations
 from skillplan.trajectory import DEFAULT_RATE
 
 _HEADROOM = 1.002  # for the rounding in files

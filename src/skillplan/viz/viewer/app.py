@@ -168,7 +168,7 @@ def _session_of(subject: Plan | Query | Motion) -> Session:
         return Session(Query(motion.robot, motion.joints(motion.times[:1])[0], motion.scene), checker(motion))
     if isinstance(subject, Query):
         return Session(subject, planner(subject))
-    if subject.start_velocity is not None or subject.start_phase:
+    if subject.start_velocity is not None or subject.start_phase > 0:
         raise SkillplanError(
             "A replan starts in motion and cannot be planned afresh; pass viz.Motion.of(plan) to see it."
         )

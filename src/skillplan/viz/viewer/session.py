@@ -8,10 +8,10 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from skillplan.errors import SkillplanError
+from skillplan.planning.failure import Failure
 from skillplan.planning.planner import answer, move
 from skillplan.planning.query import Query
 from skillplan.planning.target import as_target
-from skillplan.planning.verdict import Failure
 from skillplan.scene.scene import Scene
 from skillplan.viz.motion import Motion
 

@@ -1,0 +1,53 @@
+"""Why a motion cannot be run, in figures and in a sentence."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+from skillplan.collision.checker import Contact
+
+Kind = Literal[
+    "collision",
+    "self-collision",
+    "position",
+    "velocity",
+    "acceleration",
+    "target",
+    "skill",
+    "unreachable",
+    "blocked",
+    "invalid",
+]
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Why a motion cannot be run.
+
+    Attributes:
+        link: the link that collides, or the joint that breaks a limit.
+        obstacle: what it collides with, which may be another link.
+        time: seconds from the start.
+        amount: how deep or how far beyond, in the SI unit of the quantity.
+    """
+
+    kind: Kind
+    message: str
+    link: str | None = None
+    obstacle: str | None = None
+    time: float | None = None
+    amount: float | None = None
+
+
+def contact_failure(contact: Contact, time: float | None, preamble: str = "Link ") -> Failure:
+    link, other, is_self, distance = contact
+    if distance == 0:
+        extent = "and lies inside it"
+    elif distance < 0:
+        extent = f"by {-1e3 * distance:.1f} mm"
+    else:
+        extent = f"or comes within {max(1e3 * distance, 0.1):.1f} mm"
+    when = "" if time is None else f" at t = {time:.2f} s"
+    message = f"{preamble}{link!r} hits {other!r}{when}, {extent}."
+    return Failure("self-collision" if is_self else "collision", message, link, other, time, max(-distance, 0.0))
