@@ -13,7 +13,7 @@ import tracemalloc
 from pathlib import Path
 
 import skillplan as sp
-from skillplan.formats import table_layout, tables
+from skillplan.formats import documents
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from recordings.writers import URDF, WRITERS, Take
@@ -53,8 +53,8 @@ def report_scaling(format: str, folder: Path, robot: sp.Robot) -> None:
 def report_refusals(folder: Path) -> None:
     row = "0.001,0.412345678,0.412345678,0.412345678\n"
     files = {
-        "bytes": ("t,x,y,z\n", row, table_layout.MOST_BYTES // len(row) + 1),
-        "rows": ("t,x,y,z\n", row, tables.MOST_ROWS + 1),
+        "bytes": ("t,x,y,z\n", row, documents.MOST_TABLE_BYTES // len(row) + 1),
+        "rows": ("t,x,y,z\n", row, documents.MOST_TABLE_ROWS + 1),
         "columns": ("", "1,", 100_000_000),
         "line length": ("t,x,y,z\n" + row * 500, "1", 250_000_000),
     }
@@ -62,7 +62,7 @@ def report_refusals(folder: Path) -> None:
         (folder / "oversized.csv").write_text(head + piece * count)
         report_refusal(limit, folder / "oversized.csv")
     report_refusal(
-        "Parquet rows", WRITERS["parquet"](folder / "oversized", Take.simulated(samples=tables.MOST_ROWS + 1))
+        "Parquet rows", WRITERS["parquet"](folder / "oversized", Take.simulated(samples=documents.MOST_TABLE_ROWS + 1))
     )
 
 

@@ -13,7 +13,7 @@ from skillplan import demo
 from skillplan.cli import values
 from skillplan.formats.robots.packages import PackageFinder
 from skillplan.formats.robots.urdf import describe
-from skillplan.formats.trajectories.joint_trajectory import from_message
+from skillplan.formats.trajectories.message import from_fields, from_messages
 
 ROUNDS = int(os.environ.get("SKILLPLAN_FUZZ_ROUNDS", "400"))
 ODD_VALUES = [
@@ -85,7 +85,7 @@ def damaged(document, chance):
     [
         (sp.Scene.from_dict, NATIVE),
         (sp.Scene.from_dict, MOVEIT),
-        (lambda message: from_message(message, None), JOINT_TRAJECTORY),
+        (lambda message: from_messages(from_fields(message), None, None), JOINT_TRAJECTORY),
         (values.target, TARGET),
     ],
     ids=["scene", "moveit", "trajectory", "target"],

@@ -307,3 +307,19 @@ def test_moveit_allows_contact_with_every_part_of_an_object():
 def test_moveit_content_that_would_be_lost_is_refused(message, complaint):
     with pytest.raises(sp.SkillplanError, match=complaint):
         sp.Scene.from_dict(message)
+
+
+@pytest.mark.parametrize(
+    ("name", "limit"),
+    [
+        ("a.yaml", "saving.MOST_YAML_BYTES"),
+        ("a.json", "saving.MOST_JSON_BYTES"),
+        ("a.json", "saving.MOST_ARRAY_BYTES"),
+        ("a.json", "native.MOST_OBSTACLES"),
+    ],
+)
+def test_a_scene_too_large_to_read_back_is_not_written(tmp_path, monkeypatch, name, limit):
+    monkeypatch.setattr(f"skillplan.formats.scenes.{limit}", 1)
+    with pytest.raises(sp.SkillplanError, match="limit"):
+        sp.Scene([sp.PointCloud(np.zeros((4000, 3))), sp.Sphere(0.1)]).save(tmp_path / name)
+    assert not list(tmp_path.iterdir())

@@ -11,7 +11,7 @@ from mcap_ros2.decoder import DecoderFactory
 from scipy.interpolate import CubicHermiteSpline
 
 import skillplan as sp
-from skillplan.formats.trajectories import load_trajectory
+from skillplan.formats.trajectories import joint_trajectory, load_trajectory
 
 SUFFIXES = [".csv", ".yaml", ".mcap", ".db3", "", ".parquet"]
 KNOTS = np.array([0.0, 0.3333333333333, 0.70000000004, 1.2345678912345])
@@ -32,11 +32,7 @@ def test_what_is_written_reads_back(tmp_path, suffix):
     again = sp.Trajectory.load(tmp_path / f"out{suffix}")
     assert again.joint_names == ("shoulder", "elbow_deg")
     np.testing.assert_allclose(again.at(TIMES), CURVE(TIMES), atol=1e-4 if suffix in (".csv", ".parquet") else 1e-8)
-    if suffix == ".yaml":
-        gripper = sp.Trajectory.load(tmp_path / "out.channels.yaml").at(TIMES)[:, 0]
-    else:
-        gripper = again.channel_at("gripper", TIMES)
-    np.testing.assert_allclose(gripper, np.linspace(0.08, 0, len(TIMES)), atol=1e-9)
+    np.testing.assert_allclose(again.channel_at("gripper", TIMES), np.linspace(0.08, 0, len(TIMES)), atol=1e-9)
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
@@ -177,3 +173,73 @@ def test_a_batch_keeps_each_robots_columns_and_every_summary(tmp_path):
     assert yaml.safe_load(pyarrow.parquet.read_schema(path).metadata[b"plans"])["1"] == {"ok": False}
     with pytest.raises(sp.SkillplanError, match="holds 2 trajectories"):
         sp.Trajectory.load(path)
+
+
+@pytest.mark.parametrize("suffix", [".yaml", ".yml", ".mcap", ".db3"])
+def test_an_earlier_trajectorys_channels_do_not_outlive_it(tmp_path, suffix):
+    path = tmp_path / f"out{suffix}"
+    trajectory().save(path)
+    trajectory(channels=None).save(path)
+    assert list(tmp_path.iterdir()) == [path]
+    assert sp.Trajectory.load(path).channels == {}
+
+
+def test_somebody_elses_channels_file_is_neither_removed_nor_read(tmp_path, caplog):
+    trajectory(channels=None).save(tmp_path / "out.channels.yaml")
+    content = (tmp_path / "out.channels.yaml").read_bytes()
+    trajectory(channels=None).save(tmp_path / "out.yaml")
+    assert (tmp_path / "out.channels.yaml").read_bytes() == content
+    assert "left as it is" in caplog.text
+    assert sp.Trajectory.load(tmp_path / "out.yaml").channels == {}
+
+
+def test_channels_of_another_motion_are_refused(tmp_path):
+    trajectory().save(tmp_path / "out.yaml")
+    sp.Trajectory("ab", 2 * KNOTS, POSITIONS).save(tmp_path / "other.yaml")
+    (tmp_path / "other.yaml").replace(tmp_path / "out.yaml")
+    with pytest.raises(sp.SkillplanError, match="belongs to another motion"):
+        sp.Trajectory.load(tmp_path / "out.yaml")
+
+
+@pytest.mark.parametrize("arrays", [1, 2, 3])
+def test_our_yaml_means_the_same_to_a_yaml_library(tmp_path, monkeypatch, arrays):
+    names = ("t", "t_velocity", "a\npoints:\n- b", "%r, [1e-05]", "# 肘: {", "null")
+    values = np.array([[1e-5, -2e-7, 1.5e-9, 1e16, 5e-324, -3.0], [0.1, 1e-5, -1e16, 0.0, 2.0, 1 / 3]])
+    sp.Trajectory(names, [0, 1.25], *[values] * arrays).save(tmp_path / "out.yaml")
+    message = yaml.safe_load((tmp_path / "out.yaml").read_text("utf-8"))
+    assert tuple(message["joint_names"]) == names
+    assert message["points"][0]["positions"] == values[0].tolist()
+    (tmp_path / "restyled.yaml").write_text(yaml.safe_dump(message))
+    general = sp.Trajectory.load(tmp_path / "restyled.yaml")
+    monkeypatch.delattr(joint_trajectory, "from_fields")  # so that only the quick reader can succeed
+    quick = sp.Trajectory.load(tmp_path / "out.yaml")
+    for field in ("joint_names", "times", "positions", "velocities", "accelerations"):
+        np.testing.assert_array_equal(getattr(quick, field), getattr(general, field))
+
+
+@pytest.mark.parametrize(("old", "new"), [("\n", "\r\n"), ("]\n", "]  # checked\n"), ("}\n", "}\n\n")])
+def test_an_edited_yaml_file_reads_the_same(tmp_path, old, new):
+    trajectory().save(tmp_path / "out.yaml")
+    clean = sp.Trajectory.load(tmp_path / "out.yaml")
+    for file in list(tmp_path.iterdir()):
+        file.write_bytes(file.read_bytes().replace(old.encode(), new.encode()))
+    edited = sp.Trajectory.load(tmp_path / "out.yaml")
+    np.testing.assert_array_equal(edited.positions, clean.positions)
+    np.testing.assert_array_equal(edited.channels["gripper"], clean.channels["gripper"])
+
+
+@pytest.mark.parametrize(
+    ("suffix", "limit", "value"),
+    [
+        (".yaml", "joint_trajectory.MOST_YAML_BYTES", 100),
+        (".yaml", "joint_trajectory.MOST_YAML_BYTES", 15_000),
+        (".csv", "csv.MOST_TABLE_BYTES", 5_000),
+        (".csv", "csv.MOST_TABLE_ROWS", 100),
+        (".parquet", "parquet.MOST_CELLS", 100),
+    ],
+)
+def test_a_file_too_large_to_read_back_is_not_written(tmp_path, monkeypatch, suffix, limit, value):
+    monkeypatch.setattr(f"skillplan.formats.trajectories.{limit}", value)
+    with pytest.raises(sp.SkillplanError, match="Cannot write"):
+        trajectory().save(tmp_path / f"out{suffix}")
+    assert not list(tmp_path.iterdir())

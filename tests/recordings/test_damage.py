@@ -65,7 +65,11 @@ def test_damage_is_survived(format, tmp_path, crane):
 
 @pytest.mark.parametrize(
     ("format", "module", "limit"),
-    [("mcap_tool", bags, "MOST_MESSAGES"), ("ros1_joints", bags, "MOST_CELLS"), ("lerobot_v2", parquet, "MOST_ROWS")],
+    [
+        ("mcap_tool", bags, "MOST_MESSAGES"),
+        ("ros1_joints", bags, "MOST_TABLE_CELLS"),
+        ("lerobot_v2", parquet, "MOST_TABLE_ROWS"),
+    ],
 )
 def test_limits(format, module, limit, tmp_path, take, monkeypatch):
     monkeypatch.setattr(module, limit, 100)

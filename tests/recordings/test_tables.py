@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from skillplan import SkillplanError
-from skillplan.formats import table_layout, tables
+from skillplan.formats import documents, table_layout, tables
 from skillplan.formats.tables import read_table
 
 VALUES = np.round(np.random.default_rng(0).uniform(-2000, 2000, (30, 3)), 3)
@@ -109,12 +109,12 @@ def test_names_that_end_like_units_stay_whole(read):
 
 def test_limits(read, tmp_path):
     with (tmp_path / "huge.csv").open("wb") as file:
-        file.truncate(table_layout.MOST_BYTES + 1)
+        file.truncate(documents.MOST_TABLE_BYTES + 1)
     with pytest.raises(SkillplanError, match="limit of 300 MB"):
         read_table(tmp_path / "huge.csv")
     for content in (
-        "t,x\n" + "1,2\n" * (tables.MOST_ROWS + 1),
-        "a," * 1000 + "\n" + "1,2\n" * (tables.MOST_CELLS // 1000),
+        "t,x\n" + "1,2\n" * (documents.MOST_TABLE_ROWS + 1),
+        "a," * 1000 + "\n" + "1,2\n" * (documents.MOST_TABLE_CELLS // 1000),
         "1," * (table_layout.MOST_COLUMNS + 1),
         CLEAN * 20 + "1" * 2 * tables.LONGEST_LINE,
     ):

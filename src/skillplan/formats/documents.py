@@ -18,6 +18,9 @@ MEGABYTE = 1_000_000
 MOST_JSON_BYTES = 100 * MEGABYTE
 MOST_XML_BYTES = 10 * MEGABYTE
 MOST_NESTING = 40
+MOST_TABLE_BYTES = 300 * MEGABYTE
+MOST_TABLE_ROWS = 5_000_000
+MOST_TABLE_CELLS = 50_000_000
 
 _reads: ContextVar[set[Path] | None] = ContextVar("reads", default=None)
 
@@ -80,6 +83,14 @@ def read_bytes(path: PathLike, limit: int) -> bytes:
     if not content:
         raise SkillplanError(f"{path} is empty.")
     return content
+
+
+def check_size(path: PathLike, size: int, limit: int, advice: str) -> None:
+    """Refuse to write a file that could not be read back."""
+    if size > limit:
+        raise SkillplanError(
+            f"Cannot write {path}: it would pass the limit of {limit // MEGABYTE} MB for this kind of file; {advice}."
+        )
 
 
 def read_xml(path: PathLike) -> ElementTree.Element:

@@ -9,10 +9,9 @@ from pathlib import Path
 import charset_normalizer
 
 from skillplan.errors import SkillplanError
-from skillplan.formats.documents import MEGABYTE, read_bytes
+from skillplan.formats.documents import MOST_TABLE_BYTES, read_bytes
 from skillplan.formats.units import unit_named, with_unit
 
-MOST_BYTES = 300 * MEGABYTE
 MOST_COLUMNS = 10_000
 LONGEST_HEADING = 300
 COMMENT_MARKS = ("#", "%", "//")
@@ -45,7 +44,7 @@ class Layout:
 
 
 def read_layout(path: Path) -> Layout:
-    text = _decoded(read_bytes(path, MOST_BYTES))
+    text = _decoded(read_bytes(path, MOST_TABLE_BYTES))
     if not text:
         raise SkillplanError(f"{path} is not a text file; save a spreadsheet as CSV.")
     numbered = _sample(text)

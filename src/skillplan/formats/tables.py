@@ -13,13 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skillplan.errors import SkillplanError
+from skillplan.formats.documents import MOST_TABLE_CELLS, MOST_TABLE_ROWS
 from skillplan.formats.table_layout import COMMENT_MARKS, MOST_COLUMNS, Layout, read_layout, split_rows
 from skillplan.formats.units import split_unit
 from skillplan.geometry.arrays import Floats, Ints
 from skillplan.storage import PathLike
 
-MOST_ROWS = 5_000_000
-MOST_CELLS = 50_000_000
 LONGEST_LINE = 1_000_000
 
 Words = NDArray[np.object_]
@@ -96,10 +95,10 @@ def parse_rows(layout: Layout, *, ragged: bool = False) -> Table:
 
 
 def _check_size(layout: Layout, rows: int, width: int) -> None:
-    if rows > MOST_ROWS or width > MOST_COLUMNS or rows * width > MOST_CELLS:
+    if rows > MOST_TABLE_ROWS or width > MOST_COLUMNS or rows * width > MOST_TABLE_CELLS:
         raise SkillplanError(
-            f"{layout.path} has {rows:,} lines of {width:,} cells, and the limits are {MOST_ROWS:,} lines, "
-            f"{MOST_COLUMNS:,} columns and {MOST_CELLS:,} cells."
+            f"{layout.path} has {rows:,} lines of {width:,} cells, and the limits are {MOST_TABLE_ROWS:,} lines, "
+            f"{MOST_COLUMNS:,} columns and {MOST_TABLE_CELLS:,} cells."
         )
 
 

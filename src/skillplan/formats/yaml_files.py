@@ -53,13 +53,17 @@ Loader.add_constructor("!radians", Loader.construct_angle)
 
 
 def read_yaml(path: PathLike) -> Any:
-    """The one document in a file. An empty one after a closing `---`, as ROS tools print, does not count."""
-    with reading(path), collector_paused():
-        content = read_bytes(path, MOST_YAML_BYTES)
+    with reading(path):
+        return parse_yaml(read_bytes(path, MOST_YAML_BYTES))
+
+
+def parse_yaml(content: bytes) -> Any:
+    """The one document. An empty one after a closing `---`, as ROS tools print, does not count."""
+    with collector_paused():
         _check_shape(content)
         documents = [document for document in yaml.load_all(content, Loader) if document is not None]
     if len(documents) != 1:
-        raise SkillplanError(f"{path} must hold one YAML document, not {len(documents)}.")
+        raise SkillplanError(f"It must hold one YAML document, not {len(documents)}.")
     return documents[0]
 
 

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from skillplan.errors import SkillplanError, import_extra, listing
+from skillplan.formats.documents import MOST_TABLE_CELLS
 from skillplan.formats.recordings.options import Options
 from skillplan.formats.recordings.recording import POSE_FIELDS, Link, Recording, Signal
-from skillplan.formats.tables import MOST_CELLS
 from skillplan.geometry.arrays import Floats
 
 MOST_MESSAGES = 5_000_000
@@ -91,8 +91,8 @@ def _check_joint_values(reader: Any, connections: Sequence[Any]) -> None:
 
 
 def _check_cells(cells: int) -> None:
-    if cells > MOST_CELLS:
-        raise SkillplanError(f"It holds more than the limit of {MOST_CELLS:,} values.")
+    if cells > MOST_TABLE_CELLS:
+        raise SkillplanError(f"It holds more than the limit of {MOST_TABLE_CELLS:,} values.")
 
 
 def _samples(topic: str, kind: str, message: Any) -> Iterator[tuple[_Stream, float, Sequence[float]]]:

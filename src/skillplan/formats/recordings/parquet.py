@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from skillplan.errors import SkillplanError, import_extra, listing
-from skillplan.formats.documents import read_json, reading
+from skillplan.formats.documents import MOST_TABLE_CELLS, MOST_TABLE_ROWS, read_json, reading
 from skillplan.formats.recordings.columnar import split_recordings
 from skillplan.formats.recordings.options import Options
 from skillplan.formats.recordings.recording import Recording
-from skillplan.formats.tables import MOST_CELLS, MOST_ROWS, Column
+from skillplan.formats.tables import Column
 
 _INFO = Path("meta/info.json")
 _STATE = "observation.state"
@@ -77,8 +77,8 @@ def _read(files: list[Path], columns: list[str] | None, width: int = 0) -> Any:
     rows = 0
     for footer in map(parquet.read_metadata, files):
         rows += footer.num_rows
-        if rows > MOST_ROWS or rows * (width or footer.num_columns) > MOST_CELLS:
-            raise SkillplanError(f"It is past the limit of {MOST_ROWS:,} rows or {MOST_CELLS:,} values.")
+        if rows > MOST_TABLE_ROWS or rows * (width or footer.num_columns) > MOST_TABLE_CELLS:
+            raise SkillplanError(f"It is past the limit of {MOST_TABLE_ROWS:,} rows or {MOST_TABLE_CELLS:,} values.")
     tables = []
     for file in files:
         with reading(file), parquet.ParquetFile(file) as reader:

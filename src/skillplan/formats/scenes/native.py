@@ -69,12 +69,16 @@ def scene_from_native(document: Any, folder: Path) -> Scene:
     if "obstacles" not in document:
         raise SkillplanError('A scene needs a list of "obstacles", even if it is empty.')
     entries = checked_list(document["obstacles"], '"obstacles"')
-    if len(entries) > MOST_OBSTACLES:
-        raise SkillplanError(f"The scene has {len(entries):,} obstacles, and the limit is {MOST_OBSTACLES:,}.")
+    check_obstacle_count(len(entries))
     source = _Source(folder, _unit(document["units"]) if "units" in document else None)
     obstacles = [_obstacle(entry, number, source) for number, entry in enumerate(entries, 1)]
     contacts = checked_list(document.get("allowed_contacts") or (), '"allowed_contacts"')
     return Scene(obstacles, [_contact(pair) for pair in contacts])
+
+
+def check_obstacle_count(count: int) -> None:
+    if count > MOST_OBSTACLES:
+        raise SkillplanError(f"The scene has {count:,} obstacles, and the limit is {MOST_OBSTACLES:,}.")
 
 
 def _unit(word: Any) -> float:

@@ -9,7 +9,10 @@ from typing import Any
 import numpy as np
 
 from skillplan.errors import SkillplanError, listing
-from skillplan.formats.yaml_files import DOCUMENT_SUFFIXES, dump_yaml
+from skillplan.formats.clouds import MOST_ARRAY_BYTES
+from skillplan.formats.documents import MOST_JSON_BYTES, check_size, collector_paused
+from skillplan.formats.scenes.native import check_obstacle_count
+from skillplan.formats.yaml_files import DOCUMENT_SUFFIXES, MOST_YAML_BYTES, dump_yaml
 from skillplan.geometry.shapes import Box, Cylinder, Mesh, Sphere
 from skillplan.scene.fields import DistanceGrid, PointCloud
 from skillplan.scene.layout import Obstacle
@@ -17,6 +20,7 @@ from skillplan.scene.scene import Scene
 from skillplan.storage import PathLike, atomic_write
 
 _LONGEST_INLINE_ARRAY = 10_000
+_NPY_HEADER = 128  # bytes
 _TYPES = {Box: "box", Sphere: "sphere", Cylinder: "cylinder", Mesh: "mesh", PointCloud: "cloud", DistanceGrid: "grid"}
 
 
@@ -25,35 +29,46 @@ def save_scene(scene: Scene, path: PathLike) -> None:
     path = Path(path)
     if path.suffix.lower() not in DOCUMENT_SUFFIXES:
         raise SkillplanError(f"Cannot write {path}: a scene's file must end in one of {listing(DOCUMENT_SUFFIXES)}.")
-    with atomic_write(path) as scratch:
+    check_obstacle_count(len(scene.obstacles))
+    is_json = path.suffix.lower() == ".json"
+    arrays: dict[Path, Any] = {}
+    with collector_paused():
         document = {
             "units": "m",
-            "obstacles": [_entry(obstacle, name, path) for obstacle, name in zip(scene.obstacles, scene.names)],
+            "obstacles": [_entry(obstacle, path, arrays) for obstacle in scene.obstacles],
             "allowed_contacts": sorted(map(list, scene.allowed_contacts)),
         }
-        scratch.write_text(_json(document) if path.suffix.lower() == ".json" else dump_yaml(document), "utf-8")
+        content = (_json(document) if is_json else dump_yaml(document)).encode()
+    advice = "split the scene" if is_json else "use .json"
+    check_size(path, len(content), MOST_JSON_BYTES if is_json else MOST_YAML_BYTES, advice)
+    with atomic_write(path) as scratch:
+        scratch.write_bytes(content)
+        for array_path, array in arrays.items():
+            with atomic_write(array_path) as beside:
+                np.save(beside, array)
 
 
-def _entry(obstacle: Obstacle, name: str, path: Path) -> dict[str, Any]:
+def _entry(obstacle: Obstacle, path: Path, arrays: dict[Path, Any]) -> dict[str, Any]:
+    """Long arrays are added to `arrays`, under the file that the entry names."""
     pose = obstacle.pose
     entry = {
-        "name": name,
+        "name": obstacle.name,
         "type": _TYPES[type(obstacle)],
         "position": [*pose.position],
         "quat_xyzw": [*pose.orientation],
     }
     own = [field.name for field in fields(obstacle) if field.init and not field.kw_only]
-    return entry | {key: _stored(np.asarray(getattr(obstacle, key)), path) for key in own}
+    return entry | {key: _stored(np.asarray(getattr(obstacle, key)), path, arrays) for key in own}
 
 
-def _stored(array: Any, scene_path: Path) -> Any:
+def _stored(array: Any, scene_path: Path, arrays: dict[Path, Any]) -> Any:
     if array.size <= _LONGEST_INLINE_ARRAY:
         return array.tolist()
+    check_size(scene_path, array.nbytes + _NPY_HEADER, MOST_ARRAY_BYTES, "thin out its largest cloud or grid")
     # Named after its content, so that it never replaces an array that another scene still needs.
     digest = hashlib.sha256(repr(array.shape).encode() + array.tobytes()).hexdigest()[:12]
     path = scene_path.with_name(f"{scene_path.stem}.{digest}.npy")
-    with atomic_write(path) as scratch:
-        np.save(scratch, array)
+    arrays[path] = array
     return path.name
 
 

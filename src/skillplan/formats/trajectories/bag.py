@@ -1,14 +1,13 @@
 """A JointTrajectory in a ROS 2 bag, through rosbags."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from skillplan.errors import SkillplanError, import_extra, listing
-from skillplan.formats.trajectories.joint_trajectory import ARRAYS, Message, from_message, to_messages
+from skillplan.formats.trajectories.message import ARRAYS, Message, from_fields, from_messages, to_messages
 from skillplan.storage import atomic_write
 from skillplan.trajectory import Trajectory
 
@@ -43,14 +42,10 @@ def read(path: Path, joint_names: Sequence[str] | None) -> Trajectory:
                 f"It must hold one JointTrajectory message, not {count}; its topics are {listing(reader.topics)}."
             )
         messages = {
-            connection.topic == CHANNELS_TOPIC: _plain(reader.deserialize(data, _TYPE))
+            connection.topic == CHANNELS_TOPIC: _untyped(reader.deserialize(data, _TYPE))
             for connection, _, data in reader.messages(connections)
         }
-    trajectory = from_message(messages[False], joint_names)
-    if True in messages:
-        extra = from_message(messages[True], None)
-        trajectory.channels |= {name: (extra.times, row) for name, row in zip(extra.joint_names, extra.positions.T)}
-    return trajectory
+    return from_messages(messages[False], messages.get(True), joint_names)
 
 
 def _types() -> Any:
@@ -59,16 +54,20 @@ def _types() -> Any:
 
 
 def _typed(message: Message, types: Any) -> Any:
+    point, duration = types[f"{_TYPE}Point"], types["builtin_interfaces/msg/Duration"]
+    unused = [np.empty(0)] * (len(ARRAYS) - len(message.derivatives) + 1)  # the last is the effort
+    stamps = map(duration, *(part.tolist() for part in message.stamps()))
     points = [
-        types[f"{_TYPE}Point"](
-            **{key: np.array(point.get(key, ()), dtype=np.float64) for key in (*ARRAYS, "effort")},
-            time_from_start=types["builtin_interfaces/msg/Duration"](**point["time_from_start"]),
-        )
-        for point in message["points"]
+        point(*rows, *unused, stamp) for stamp, *rows in zip(stamps, *map(np.ascontiguousarray, message.derivatives))
     ]
     header = types["std_msgs/msg/Header"](types["builtin_interfaces/msg/Time"](0, 0), "")
-    return types[_TYPE](header, message["joint_names"], points)
+    return types[_TYPE](header, message.joint_names, points)
 
 
-def _plain(message: Any) -> Message:
-    return asdict(message, dict_factory=lambda pairs: {key: value for key, value in pairs if key != "__msgtype__"})
+def _untyped(message: Any) -> Message:
+    points = [
+        {key: getattr(point, key) for key in ARRAYS}
+        | {"time_from_start": {"sec": point.time_from_start.sec, "nanosec": point.time_from_start.nanosec}}
+        for point in message.points
+    ]
+    return from_fields({"joint_names": message.joint_names, "points": points})

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from skillplan.errors import SkillplanError
+from skillplan.formats.documents import MOST_TABLE_BYTES, MOST_TABLE_CELLS, MOST_TABLE_ROWS, check_size
 from skillplan.formats.trajectories.columns import DERIVATIVES, TIME, distinct, from_columns, to_columns
 from skillplan.formats.units import unit_named
 from skillplan.geometry.arrays import Floats
@@ -28,12 +29,16 @@ def write(trajectory: Trajectory, path: Path, rate: float) -> None:
     """Every digit is kept, so differences of the rows give true velocities and accelerations."""
     columns = to_columns(trajectory, rate)
     rows = np.column_stack(list(columns.values()))
+    if len(rows) >= MOST_TABLE_ROWS or rows.size + len(columns) > MOST_TABLE_CELLS:
+        raise SkillplanError(f"Cannot write {path}: {len(rows):,} rows are too many; use .parquet or a lower rate.")
     with atomic_write(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
         # The apostrophe stops a spreadsheet from running a name as a formula.
         writer.writerow("'" + name if name.lstrip().startswith(_FORMULA_STARTS) else name for name in columns)
         for first in range(0, len(rows), _ROWS_AT_ONCE):
             writer.writerows(rows[first : first + _ROWS_AT_ONCE].tolist())
+            file.flush()
+            check_size(path, scratch.stat().st_size, MOST_TABLE_BYTES, "use .parquet or a lower rate")
 
 
 def read(path: Path, joint_names: Sequence[str] | None) -> Trajectory:

@@ -1,92 +1,118 @@
-"""ROS's trajectory_msgs/JointTrajectory as plain data, and as the YAML that ROS's command line takes."""
+"""A JointTrajectory as the YAML that ROS's command line takes, with any channels in a second file beside it.
 
-from collections.abc import Mapping, Sequence, Sized
+A YAML library spends 0.3 ms on a point, so only the names go through it, and the numbers fill a fixed layout.
+"""
+
+import logging
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from skillplan.errors import SkillplanError
-from skillplan.formats.documents import checked_list, checked_mapping
-from skillplan.formats.trajectories.columns import DERIVATIVES, TIME, distinct, from_columns, sample
-from skillplan.formats.yaml_files import dump_yaml, read_yaml
-from skillplan.geometry.arrays import Floats, checked_array
+from skillplan.formats.documents import check_size, read_bytes, reading
+from skillplan.formats.trajectories.message import (
+    ARRAYS,
+    NANOSECONDS,
+    Message,
+    checked_names,
+    from_fields,
+    from_messages,
+    to_messages,
+)
+from skillplan.formats.yaml_files import MOST_YAML_BYTES, dump_yaml, parse_yaml
 from skillplan.storage import atomic_write
 from skillplan.trajectory import Trajectory
 
-Message = dict[str, Any]
-
-ARRAYS = ("positions", "velocities", "accelerations")
-_NANOSECONDS = 10**9
-_DURATION_UNITS = {"sec": 1.0, "secs": 1.0, "nanosec": 1e-9, "nsec": 1e-9, "nsecs": 1e-9}
+# It tells our file, which a later trajectory of the same name removes, from anyone else's.
+_CHANNELS_MARK = "# skillplan: the channels of the trajectory beside this file"
+_NUMBER = re.compile(rb"(-?\d[\d.e+-]*)")
+_BARE_EXPONENT = re.compile(r"e(?<=[\[ -]\de)")  # as in 1e-05, which YAML 1.1 takes for text
+_ADVICE = "use a bag or a lower rate"
 
 
 def write(trajectory: Trajectory, path: Path, rate: float) -> None:
     arm, channels = to_messages(trajectory, rate)
+    beside = channels_path(path)
     with atomic_write(path) as scratch:
-        scratch.write_text(dump_yaml(arm), "utf-8")
+        scratch.write_bytes(_encoded(arm, path))
         if channels:
-            with atomic_write(channels_path(path)) as beside:
-                beside.write_text(dump_yaml(channels), "utf-8")
+            with atomic_write(beside) as second:
+                second.write_bytes(_encoded(channels, beside, f"{_CHANNELS_MARK}\n"))
+    if not channels:
+        _remove_stale(beside)
 
 
 def read(path: Path, joint_names: Sequence[str] | None) -> Trajectory:
-    message = read_yaml(path)
-    if isinstance(message, Mapping):  # the goal of an action, or MoveIt's RobotTrajectory
-        message = message.get("trajectory", message.get("joint_trajectory", message))
-    return from_message(message, joint_names)
+    arm, beside = _read_message(path), channels_path(path)
+    channels = _read_message(beside) if _is_ours(beside) else None
+    if channels and not np.array_equal(channels.times[-1:], arm.times[-1:]):
+        raise SkillplanError(f"{beside} ends at another time, so it belongs to another motion: remove or correct it.")
+    return from_messages(arm, channels, joint_names)
 
 
 def channels_path(path: Path) -> Path:
     return path.with_suffix(f".channels{path.suffix}")
 
 
-def to_messages(trajectory: Trajectory, rate: float) -> tuple[Message, Message | None]:
-    """One message for the arm and one for any channels, since a controller rejects joints that are not its own.
-
-    The knots are among the points, so the curve that the controller interpolates is the one that was checked.
-    """
-    times, derivatives = sample(trajectory, rate, knots=True)
-    if not 0 <= times[0] <= times[-1] < 2**31:
-        raise SkillplanError("A JointTrajectory's times count from its start, so they cannot be negative or stamps.")
-    channels = np.transpose([trajectory.channel_at(name, times) for name in trajectory.channels])
-    return (
-        _message(trajectory.joint_names, times, derivatives),
-        _message(list(trajectory.channels), times, [channels]) if trajectory.channels else None,
-    )
+def _is_ours(beside: Path) -> bool:
+    if not beside.is_file():
+        return False
+    with reading(beside), beside.open("rb") as file:
+        return _CHANNELS_MARK.encode() in file.readline(200)
 
 
-def from_message(message: Any, joint_names: Sequence[str] | None) -> Trajectory:
-    message = checked_mapping(message, "A JointTrajectory", ("header", "joint_names", "points"))
-    names = [str(name) for name in checked_list(message.get("joint_names"), "joint_names")]
-    points = [
-        checked_mapping(point, "A point", (*ARRAYS, "effort", "time_from_start"))
-        for point in checked_list(message.get("points"), "points")
-    ]
-    columns = [(TIME, np.array([_seconds(point.get("time_from_start", 0)) for point in points]))]
-    for key, ending in zip(ARRAYS, DERIVATIVES):
-        rows = [point.get(key, ()) for point in points]
-        if not ending or not all(map(_is_empty, rows)):
-            values = checked_array(rows, f"The points' {key}", (len(points), len(names)))
-            columns += [(name + ending, column) for name, column in zip(names, values.T)]
-    return from_columns(distinct(columns), [*(joint_names or ()), *names])
+def _remove_stale(beside: Path) -> None:
+    """A launcher would send an earlier motion's channels along with the new one."""
+    with suppress(SkillplanError, OSError):
+        if _is_ours(beside):
+            beside.unlink()
+    if beside.exists():
+        logging.getLogger("skillplan").warning("%s is no part of this trajectory, and was left as it is.", beside)
 
 
-def _message(names: Sequence[str], times: Floats, derivatives: Sequence[Floats]) -> Message:
-    """With no header: a stamp of zero tells a controller to start at once."""
-    points = []
-    for time, *rows in zip(times.tolist(), *(values.tolist() for values in derivatives)):
-        sec, nanosec = divmod(round(time * _NANOSECONDS), _NANOSECONDS)
-        points.append({**dict(zip(ARRAYS, rows)), "time_from_start": {"sec": sec, "nanosec": nanosec}})
-    return {"joint_names": list(names), "points": points}
+def _point_layout(joints: int, arrays: int) -> str:
+    row = ", ".join(["%r"] * joints)
+    lines = [*(f"{key}: [{row}]" for key in ARRAYS[:arrays]), "time_from_start: {sec: %d, nanosec: %d}"]
+    return "- " + "\n  ".join(lines) + "\n"
 
 
-def _is_empty(row: Any) -> bool:
-    return row is None or (isinstance(row, Sized) and len(row) == 0)
+def _encoded(message: Message, path: Path, comment: str = "") -> bytes:
+    layout = _point_layout(len(message.joint_names), len(message.derivatives))
+    check_size(path, len(layout) * len(message.times), MOST_YAML_BYTES, _ADVICE)  # at once, if it is far too long
+    rows = np.column_stack([*message.derivatives, *message.stamps()]).tolist()
+    points = _BARE_EXPONENT.sub(".0e", "".join([layout % tuple(row) for row in rows]))
+    content = f"{comment}{dump_yaml({'joint_names': message.joint_names})}points:\n{points}".encode()
+    check_size(path, len(content), MOST_YAML_BYTES, _ADVICE)
+    return content
 
 
-def _seconds(duration: Any) -> float:
-    parts = duration if isinstance(duration, Mapping) else {"sec": duration}
-    parts = checked_mapping(parts, "time_from_start", _DURATION_UNITS)
-    amounts = checked_array(list(parts.values()), "time_from_start", (None,))
-    return round(float(amounts @ [_DURATION_UNITS[unit] for unit in parts]), 9)
+def _read_message(path: Path) -> Message:
+    with reading(path):
+        content = read_bytes(path, MOST_YAML_BYTES)
+        if message := _from_own_layout(content):
+            return message
+        fields = parse_yaml(content)
+        if isinstance(fields, Mapping):  # the goal of an action, or MoveIt's RobotTrajectory
+            fields = fields.get("trajectory", fields.get("joint_trajectory", fields))
+        return from_fields(fields)
+
+
+def _from_own_layout(content: bytes) -> Message | None:
+    """None unless the points are laid out, to the letter, as `_encoded` does it."""
+    head, found, points = content.rpartition(b"\npoints:\n")
+    first = points[: points.find(b"}")]
+    joints, arrays = first.partition(b"]")[0].count(b",") + 1, first.count(b"[")
+    if not found or not 0 < arrays <= len(ARRAYS):
+        return None
+    pieces = _NUMBER.split(points)
+    layout = _point_layout(joints, arrays).replace("%d", "%r").encode()
+    if b"%" in points or b"%r".join(pieces[::2]) != layout * (len(pieces) // 2 // (joints * arrays + 2)):
+        return None
+    names = checked_names(parse_yaml(head + b"\npoints: []"))
+    if len(names) != joints:
+        return None
+    rows = np.fromiter(map(float, pieces[1::2]), np.float64).reshape(-1, joints * arrays + 2)
+    return Message(names, (rows[:, -2] + rows[:, -1] / NANOSECONDS).round(9), np.hsplit(rows[:, :-2], arrays))

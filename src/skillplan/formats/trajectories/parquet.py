@@ -63,6 +63,8 @@ def read(path: Path, joint_names: Sequence[str] | None) -> Trajectory:
 
 
 def _write(table: Any, path: PathLike) -> None:
+    if (cells := table.num_rows * table.num_columns) > MOST_CELLS:
+        raise SkillplanError(f"Cannot write {path}: it would have {cells:,} cells, and the limit is {MOST_CELLS:,}.")
     with atomic_write(path) as scratch:
         import_extra("pyarrow.parquet", "parquet").write_table(table, scratch)
 
