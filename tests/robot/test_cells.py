@@ -6,6 +6,8 @@ import trimesh
 from oracles import Judge, as_mesh, box, distance_to_hull, random_pose, write_pointer
 
 import skillplan as sp
+from skillplan import demo
+from skillplan.robot import decomposition
 from skillplan.robot.cells import cover
 
 POSE = random_pose(np.random.default_rng(0))
@@ -66,12 +68,15 @@ MESHES = {
 }
 
 
+@pytest.mark.parametrize("as_large", [False, True])
 @pytest.mark.parametrize("name", MESHES)
-def test_awkward_meshes_lie_inside_their_cells(name):
+def test_awkward_meshes_lie_inside_their_cells(name, as_large, monkeypatch):
+    if as_large:
+        monkeypatch.setattr(decomposition, "_LARGE_MESH", 0)
     mesh = MESHES[name]()
     covered = cover([as_mesh(mesh, pose=POSE)])
     assert_covered(POSE.apply(points_of(mesh, np.random.default_rng(0), 300)), *covered)
-    assert covered.cells["padding"][1:].max() < 0.01
+    assert covered.cells["padding"][1:].max() < (0.011 if as_large else 0.01)
 
 
 @pytest.mark.parametrize(
@@ -98,3 +103,37 @@ def test_an_edited_mesh_never_gets_its_old_cells(tmp_path):
     for length in (0.02, 0.04):
         trimesh.creation.box((length, 0.01, 0.01)).export(tmp_path / "arm.stl")
         assert np.ptp(sp.Robot.from_urdf(urdf, "arm").body.vertices[:, 0]) == pytest.approx(length)
+
+
+def test_a_large_mesh_keeps_its_flat_sides_and_a_lone_spike():
+    block = trimesh.creation.box((0.3, 0.1, 0.1)).subdivide(iterations=6)
+    assert len(block.faces) > decomposition._LARGE_MESH
+    spike = np.linalg.norm(block.vertices - [0.07, 0.01, 0.05], axis=1).argmin()
+    block.vertices[spike, 2] += 0.02
+    cells, vertices = cover([as_mesh(block, pose=POSE)])
+    surface = trimesh.sample.sample_surface(block, 200, seed=0)[0]
+    assert_covered(
+        POSE.apply(np.vstack([block.vertices[:8], block.vertices[spike], surface, surface / 2])), cells, vertices
+    )
+    assert -POSE.inverse().apply(vertices)[:, 2].min() + cells["padding"].max() < 0.052
+
+
+@pytest.mark.parametrize("scale", [(1, 1, 0), (1, 0, 0), (0, 0, 0), (1000, 1000, 1e-7), (1000, 1e-3, 30)])
+def test_the_quick_hull_of_a_sliver_contains_it(scale):
+    points = POSE.apply(MESHES["ring"]().vertices * scale) + 100
+    corners, directions = decomposition._wrapping(points), POSE.matrix[:3, :3]
+    directions = np.hstack([directions, -directions, np.random.default_rng(0).normal(size=(3, 2000))])
+    assert ((corners @ directions).max(axis=0) >= (points @ directions).max(axis=0)).all()
+
+
+def test_a_held_mesh_is_cut_once_for_every_grasp_and_again_if_it_changes(monkeypatch, tmp_path):
+    cut, decompose = [], decomposition.decompose
+    arm, q, ring = demo.robot(), demo.starts()[0], MESHES["ring"]()
+    own = len(arm.spheres(q)[1])
+    monkeypatch.setattr("skillplan.robot.cells.cache_folder", lambda: tmp_path)
+    monkeypatch.setattr(decomposition, "decompose", lambda shape: cut.append(shape) or decompose(shape))
+    for scale, pose, cuts in [(1.0, sp.Pose(), 1), (1.0, POSE, 1), (1.1, POSE, 2)]:
+        centres, radii = arm.holding(sp.Mesh(ring.vertices * scale, ring.faces, pose=pose)).spheres(q)
+        points = (arm.tool_pose(q) @ pose).apply(ring.vertices * scale)
+        assert (np.linalg.norm(points[:, None] - centres[own:], axis=2) - radii[own:]).min(axis=1).max() < 1e-6
+        assert sum(isinstance(shape, sp.Mesh) for shape in cut) == cuts

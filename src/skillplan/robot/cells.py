@@ -6,6 +6,7 @@ import hashlib
 import logging
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import fields
 from typing import NamedTuple
 from zipfile import BadZipFile
 
@@ -13,6 +14,7 @@ import numpy as np
 
 from skillplan.errors import SkillplanError
 from skillplan.geometry.arrays import Floats, Records
+from skillplan.geometry.pose import IDENTITY
 from skillplan.geometry.shapes import Shape
 from skillplan.robot.description import Geometry
 from skillplan.robot.tree import Mount
@@ -77,6 +79,15 @@ def cached_cover(geometry: Geometry) -> LinkCells:
     with suppress(SkillplanError), atomic_write(file) as scratch:
         np.savez(scratch, cells=covered.cells, vertices=covered.vertices)
     return covered
+
+
+def held_cover(shape: Shape) -> LinkCells:
+    """Cells in the shape's own frame, remembered by its content, so that another grasp of it costs nothing."""
+    digest = hashlib.sha256(type(shape).__name__.encode())
+    for values in (np.ascontiguousarray(getattr(shape, field.name)) for field in fields(shape) if not field.kw_only):
+        digest.update(repr(values.shape).encode())
+        digest.update(values.data)
+    return cached_cover(Geometry(digest.hexdigest(), lambda: [shape.moved(IDENTITY)]))
 
 
 def assemble(covers: Mapping[str, LinkCells], mounts: Mapping[str, Mount]) -> Body:

@@ -7,7 +7,7 @@ from itertools import combinations
 
 import numpy as np
 import trimesh
-from scipy.spatial import ConvexHull
+from scipy.spatial import ConvexHull, HalfspaceIntersection
 
 from skillplan.geometry.arrays import Floats
 from skillplan.geometry.shapes import Shape, Sphere, triangulate
@@ -21,6 +21,9 @@ _SMALL = 0.06  # m; a cell shorter than this is never cut
 _SLENDER = 1.5  # length over width beyond which a cell fits its sphere badly
 _PADDING = 0.0003  # m; vertices that add less than this to a hull give way to padding
 _SURVEYED = 2000  # triangles on which candidate cuts are compared
+_LARGE_MESH = 30_000  # triangles beyond which exact hulls take seconds
+_SLACK = 0.0005  # of its extent, by which a large mesh's cell is grown, so that a flat one has an inside
+_POINTS_AT_ONCE = 2048
 
 
 def decompose(shape: Shape) -> list[PaddedHull]:
@@ -29,7 +32,7 @@ def decompose(shape: Shape) -> list[PaddedHull]:
         return [(np.array([shape.pose.position]), shape.radius)]
     vertices, faces = triangulate(shape)
     surface = shape.pose.apply(vertices)[faces]
-    cells = [_Cell(surface, surface, np.empty((0, 4)))]
+    cells = [_Cell(_Solid(surface), surface, np.empty((0, 4)))]
     while len(cells) < _MOST_CELLS and (worst := max(cells, key=lambda cell: cell.misfit)).misfit > 1:
         cells.remove(worst)
         cells.extend(worst.halves())
@@ -68,13 +71,59 @@ def _hull(points: Floats) -> ConvexHull:
     return ConvexHull(np.resize(points, (max(len(points), 4), 3)), qhull_options="QJ")
 
 
+def _wrapping(points: Floats) -> Floats:
+    """The corners of a polytope that contains a great many points and fits their hull closely.
+
+    Its faces touch the points from all round, and along the faces of a rough hull, so flat sides stay flat.
+    """
+    points = points[np.argsort(points @ (1, np.e, np.pi))]  # brings the copies of a vertex together
+    points = points[np.diff(points, axis=0, prepend=np.inf).any(axis=1)]
+    # Stretched to a unit cube, since intersecting the faces of a sliver would lose the digits that keep points inside.
+    centre = points.mean(axis=0)
+    axes = np.linalg.eigh((points - centre).T @ (points - centre))[1]
+    points = (points - centre) @ axes
+    extents = np.ptp(points, axis=0) + _PADDING
+    points /= extents
+    around = np.array(trimesh.creation.icosphere(2).vertices)
+    outermost = np.unique(_farthest(points, around), axis=0)
+    sides = _hull(outermost).equations[:, :3]
+    normals = np.vstack([around, sides])
+    offsets = np.vecdot(normals, np.vstack([_farthest(outermost, around), _farthest(points, sides)])) + _SLACK
+    planes = np.column_stack([normals, -offsets])
+    corners = HalfspaceIntersection(planes, np.zeros(3), qhull_options="QJ").intersections
+    return np.asarray(centre + (corners * extents) @ axes.T)
+
+
+def _farthest(points: Floats, directions: Floats) -> Floats:
+    """The point that lies farthest in each direction. Blocks keep the products in the processor's cache."""
+    blocks = np.split(points, range(_POINTS_AT_ONCE, len(points), _POINTS_AT_ONCE))
+    leaders = np.array([block[(directions @ block.T).argmax(axis=1)] for block in blocks])
+    farthest: Floats = leaders[np.vecdot(leaders, directions).argmax(axis=0), np.arange(len(directions))]
+    return farthest
+
+
+class _Solid:
+    """What the cells of one shape share."""
+
+    def __init__(self, triangles: Floats) -> None:
+        self.is_large = len(triangles) > _LARGE_MESH
+        self._triangles = triangles
+        self._inside: dict[tuple[float, ...], bool] = {}
+
+    def contains(self, point: Floats) -> bool:
+        """Remembered, since neighbouring cells ask about the same corners."""
+        if (key := tuple(point.round(12))) not in self._inside:
+            self._inside[key] = _inside(self._triangles, point)
+        return self._inside[key]
+
+
 class _Cell:
     """The part of a solid behind some planes, each (normal, offset)."""
 
-    def __init__(self, whole: Floats, triangles: Floats, planes: Floats) -> None:
+    def __init__(self, whole: _Solid, triangles: Floats, planes: Floats) -> None:
         self.whole, self.triangles, self.planes = whole, triangles, planes
-        points = np.unique(np.vstack([triangles.reshape(-1, 3), self._buried_corners()]), axis=0)
-        self.hull = _hull(points)
+        points = np.vstack([triangles.reshape(-1, 3), self._buried_corners()])
+        self.hull = _hull(_wrapping(points) if whole.is_large and len(points) else np.unique(points, axis=0))
         self.points: Floats = self.hull.points[self.hull.vertices]
         self.axes = np.linalg.eigh(np.cov(self.points.T))[1].T
 
@@ -84,7 +133,7 @@ class _Cell:
         for trio in map(np.array, combinations(self.planes, 3)):
             if abs(np.linalg.det(trio[:, :3])) > 1e-9:
                 corner = np.linalg.solve(trio[:, :3], trio[:, 3])
-                if (self.planes[:, :3] @ corner <= self.planes[:, 3] + 1e-9).all() and _inside(self.whole, corner):
+                if (self.planes[:, :3] @ corner <= self.planes[:, 3] + 1e-9).all() and self.whole.contains(corner):
                     corners.append(corner)
         return np.reshape(corners, (-1, 3))
 
@@ -144,6 +193,6 @@ def _clip(triangles: Floats, plane: Floats) -> Floats:
 def _inside(triangles: Floats, point: Floats) -> bool:
     """By the winding number, with a threshold low enough for meshes that have holes."""
     rays = triangles - point
-    a, b, c = (rays / np.linalg.norm(rays, axis=2, keepdims=True).clip(min=1e-12)).swapaxes(0, 1)
+    a, b, c = (rays / np.sqrt(np.einsum("fcx,fcx->fc", rays, rays))[..., None].clip(min=1e-12)).swapaxes(0, 1)
     half_angles = np.arctan2(np.vecdot(a, np.cross(b, c)), 1 + np.vecdot(a, b) + np.vecdot(b, c) + np.vecdot(c, a))
     return bool(abs(half_angles.sum()) > 0.25 * 2 * np.pi)

@@ -15,10 +15,10 @@ from skillplan.geometry.pose import IDENTITY, Pose
 from skillplan.geometry.rotations import quaternion_of
 from skillplan.geometry.shapes import Shape
 from skillplan.geometry.vectors import load_frame
-from skillplan.robot.cells import Body, assemble, cached_cover, cover
+from skillplan.robot.cells import Body, assemble, cached_cover, held_cover
 from skillplan.robot.description import Description
 from skillplan.robot.kinematics import tool_motion, world_frames
-from skillplan.robot.tree import build_tree
+from skillplan.robot.tree import Mount, build_tree
 from skillplan.storage import PathLike
 
 # For joints whose files state none; a URDF never states an acceleration.
@@ -122,7 +122,9 @@ class Robot(SetOnce):
         }
         shapes = {**collision, **visual}
         covers = {link: cached_cover(geometry) for link, geometry in shapes.items()}
-        return assemble(covers | {shape.name: cover([shape]) for shape in self.held}, self.mounts)
+        covers |= {shape.name: held_cover(shape) for shape in self.held}
+        row, tool = self.mounts[self.tool]
+        return assemble(covers, self.mounts | {shape.name: Mount(row, tool @ shape.pose) for shape in self.held})
 
     def checked_joints(self, values: ArrayLike, name: str = "A joint position") -> Floats:
         """One finite value per joint."""
