@@ -7,6 +7,8 @@ from oracles import as_mesh, random_pose
 from scipy.spatial import KDTree
 
 import skillplan as sp
+from skillplan import demo
+from skillplan.collision.checker import Checker
 
 POSE = random_pose(np.random.default_rng(0))
 POINTS = np.random.default_rng(1).uniform(-0.4, 0.4, (400, 3))  # in the obstacle's frame
@@ -143,3 +145,22 @@ def test_edits_that_would_go_unseen_are_refused():
 def test_bad_scenes_are_refused(make, message):
     with pytest.raises(sp.SkillplanError, match=message):
         make()
+
+
+def test_allowed_contacts_are_looked_up_without_a_search():
+    class Name(str):
+        comparisons = 0
+        __hash__ = str.__hash__
+
+        def __eq__(self, other):
+            Name.comparisons += 1
+            return str.__eq__(self, other)
+
+    balls = [sp.Sphere(0.01, name=Name(i)) for i in range(200)]
+    scene = sp.Scene(balls, [("hand", str(i)) for i in range(1, 200, 2)] + [("forearm", "4")])
+    robot = demo.robot()
+    allowed = dict(zip(robot.body.names, Checker(robot, scene).space.allowed))
+    assert Name.comparisons < 1000
+    assert np.flatnonzero(allowed.pop("hand")).tolist() == list(range(1, 200, 2))
+    assert np.flatnonzero(allowed.pop("forearm")).tolist() == [4]
+    assert not np.any(list(allowed.values()))

@@ -89,11 +89,11 @@ class Checker:
 def _allowed_contacts(robot: Robot, scene: Scene) -> Bools:
     names = robot.body.names
     allowed = np.zeros((len(names), len(scene.obstacles)), np.bool_)
-    for link, obstacle in scene.allowed_contacts:
+    for link, obstacles in scene.touchable.items():
         if link not in robot.mounts:
             raise SkillplanError(f"The scene allows contact with the link {link!r}; the links are: {listing(names)}.")
         if link in names:
-            allowed[names.index(link), scene.index(obstacle)] = True
+            allowed[names.index(link), obstacles] = True
     return allowed
 
 

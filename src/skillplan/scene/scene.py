@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from skillplan.errors import SkillplanError, listing
-from skillplan.geometry.arrays import Floats, checked_array, checked_size
+from skillplan.geometry.arrays import Floats, Ints, checked_array, checked_size
 from skillplan.geometry.fixed import SetOnce
 from skillplan.geometry.pose import Pose
 from skillplan.geometry.shapes import Mesh
@@ -34,7 +35,8 @@ class Scene(SetOnce):
         obstacles = [obstacles] if isinstance(obstacles, Obstacle) else obstacles
         self.obstacles = tuple(_named(obstacle, place) for place, obstacle in enumerate(obstacles, 1))
         self.names = tuple(obstacle.name for obstacle in self.obstacles)
-        if len(set(self.names)) < len(self.names):
+        self._places = {name: place for place, name in enumerate(self.names)}
+        if len(self._places) < len(self.names):
             raise SkillplanError(f"Several obstacles are named {Counter(self.names).most_common(1)[0][0]!r}.")
         self.allowed_contacts = tuple(map(self._checked_contact, allowed_contacts))
         self.layout = lay_out(self.obstacles)
@@ -61,9 +63,17 @@ class Scene(SetOnce):
 
     def index(self, name: str) -> int:
         """The place of an obstacle in `obstacles`."""
-        if name not in self.names:
+        if not isinstance(name, Hashable) or name not in self._places:
             raise SkillplanError(f"The scene has no obstacle {name!r}; it has: {listing(self.names)}.")
-        return self.names.index(name)
+        return self._places[name]
+
+    @cached_property
+    def touchable(self) -> dict[str, Ints]:
+        """For each link that has allowed contacts, the places of those obstacles."""
+        places: dict[str, list[int]] = {}
+        for link, obstacle in self.allowed_contacts:
+            places.setdefault(link, []).append(self._places[obstacle])
+        return {link: np.array(indices) for link, indices in places.items()}
 
     def moved(self, name: str, pose: Pose) -> Scene:
         """This scene with one obstacle at a new pose."""
