@@ -1,4 +1,5 @@
 import os
+import pickle
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -7,6 +8,7 @@ import pytest
 
 import skillplan as sp
 from skillplan import demo
+from skillplan.planning import parcels
 
 
 class Broken:
@@ -64,3 +66,52 @@ def test_a_worker_that_dies_takes_no_other_query_with_it(box_skill, jaco, start)
 
 def test_an_empty_batch():
     assert sp.plan_batch([]) == []
+
+
+class Metered(ThreadPoolExecutor):
+    """Counts the bytes that travel. With `forgetful`, each chunk meets a worker that has seen no scene."""
+
+    def __init__(self, forgetful=False):
+        super().__init__(1)
+        self.forgetful, self.bytes = forgetful, 0
+
+    def submit(self, function, *arguments):
+        def work():
+            if self.forgetful:
+                parcels._scenery_shelf.cache_clear()
+            result = function(*arguments)
+            self.bytes += len(pickle.dumps((arguments, result)))
+            return result
+
+        return super().submit(work)
+
+
+@pytest.fixture
+def cloud(monkeypatch):
+    monkeypatch.setattr(os, "cpu_count", lambda: 2)
+    return sp.PointCloud(np.random.default_rng(0).uniform((0, 0.7, 0), (0.2, 0.71, 0.2), (400_000, 3)))
+
+
+@pytest.mark.parametrize("one_scene", [True, False])
+def test_a_large_cloud_does_not_travel_with_every_chunk(jaco, start, cloud, one_scene):
+    scenes = [sp.Scene([cloud])] * 14 if one_scene else [sp.Scene([cloud]) for _ in range(14)]
+    with Metered() as executor:
+        plans = sp.plan_batch([sp.Query(jaco, start, scene, goal=start + 0.1) for scene in scenes], executor)
+    assert all(plan.ok and plan.scene is scene for plan, scene in zip(plans, scenes))
+    assert executor.bytes < 2.5 * cloud.points.nbytes
+
+
+def test_a_worker_that_lacks_the_scene_is_sent_it(jaco, start, cloud):
+    scene = sp.Scene([cloud, sp.Sphere(0.05, pose=jaco.tool_pose(start), name="ball")])
+    with Metered(forgetful=True) as executor:
+        plans = sp.plan_batch([sp.Query(jaco, start, scene, goal=start + 0.1)] * 14, executor)
+    assert [plan.failure.obstacle for plan in plans] == ["ball"] * 14
+
+
+def test_many_scenes_do_not_push_the_robot_out_of_a_worker(jaco, start):
+    scenes = [sp.Scene([sp.Sphere(0.01, pose=sp.Pose((2, 0, i)))]) for i in range(40)]
+    parcels._model_shelf.cache_clear()
+    with Metered() as executor:
+        queries = [sp.Query(jaco, start, scene, goal=start + 0.1) for scene in scenes for _ in range(2)]
+        assert all(sp.plan_batch(queries, executor))
+    assert parcels._model_shelf.cache_info().misses == 1

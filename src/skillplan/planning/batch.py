@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-import io
 import os
 import pickle
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, as_completed
-from functools import lru_cache
-from typing import Any
-
-import cloudpickle
 
 from skillplan.errors import SkillplanError
+from skillplan.planning.parcels import Packer, Parcel, dumps, loads, unpack
 from skillplan.planning.plan import Plan
 from skillplan.planning.planner import answer
 from skillplan.planning.query import Query
@@ -36,15 +32,18 @@ def plan_batch(
     if strays := [query for query in queries if not isinstance(query, Query)]:
         raise SkillplanError(f"A batch holds skillplan.Query objects, not {type(strays[0]).__name__}.")
     plans: dict[int, Plan] = {}
-    parcels = _Parcels()
-    size = min(len(queries) // (_LEAST_CHUNKS * (os.cpu_count() or 1)) + 1, _LARGEST_CHUNK)
+    cores = os.cpu_count() or 1
+    packer = Packer(queries, cores)
+    size = min(len(queries) // (_LEAST_CHUNKS * cores) + 1, _LARGEST_CHUNK)
     waiting = [range(first, min(first + size, len(queries))) for first in range(0, len(queries), size)]
     suspects: list[range] = []
     # A chunk that fails in company may have fallen with another's worker, so it is tried again alone.
     while waiting or suspects:
         chunks, waiting = waiting or [suspects.pop(0)], []
-        for chunk, answers in _run(executor or _default_executor(), parcels, queries, chunks):
-            if not isinstance(answers, BaseException):
+        for chunk, answers in _run(executor or _default_executor(), packer, queries, chunks):
+            if answers is None:
+                waiting.append(chunk)
+            elif not isinstance(answers, BaseException):
                 plans.update(zip(chunk, answers))
             elif len(chunks) > 1:
                 suspects.append(chunk)
@@ -54,22 +53,32 @@ def plan_batch(
                 plans[chunk.start] = Plan.refused(queries[chunk.start], answers)
             if progress:
                 progress(len(plans), len(queries))
+        packer.next_round()
     return [plans[i] for i in range(len(queries))]
 
 
+def answer_or_refuse(query: Query) -> Plan:
+    try:
+        return answer(query)
+    except Exception as error:  # a user's factor may raise anything
+        return Plan.refused(query, error)
+
+
 def _run(
-    executor: Executor, parcels: _Parcels, queries: list[Query], chunks: list[range]
-) -> Iterator[tuple[range, list[Plan] | BaseException]]:
+    executor: Executor, packer: Packer, queries: list[Query], chunks: list[range]
+) -> Iterator[tuple[range, list[Plan] | BaseException | None]]:
+    """Each chunk's plans, or what went wrong, or None if its worker lacked a large part and it must be sent again."""
     futures = {}
     try:
         for chunk in chunks:
             try:
-                futures[executor.submit(_answer_all, *parcels.pack(queries[chunk.start : chunk.stop]))] = chunk
+                futures[executor.submit(_answer_all, *packer.pack(queries[chunk.start : chunk.stop]))] = chunk
             except (TypeError, pickle.PicklingError, BrokenExecutor) as error:
                 yield chunk, error
         for future in as_completed(futures):
             chunk = futures.pop(future)
-            yield chunk, future.exception() or _loads(future.result(), _parts(queries[chunk.start : chunk.stop]))
+            parts = _parts(queries[chunk.start : chunk.stop])
+            yield chunk, future.exception() or loads(future.result(), parts)
     finally:
         for future in futures:
             future.cancel()
@@ -82,56 +91,14 @@ def _default_executor() -> Executor:
     return executor
 
 
-class _Parcels:
-    """Pickles each robot and skill once, so that a worker knows it again and keeps what it derived from it."""
-
-    def __init__(self) -> None:
-        self._pickles: dict[int, bytes] = {}
-
-    def pack(self, queries: list[Query]) -> tuple[list[bytes], bytes]:
-        models = {id(model): model for query in queries for model in (query.robot, query.skill) if model is not None}
-        for key in models.keys() - self._pickles.keys():
-            self._pickles[key] = cloudpickle.dumps(models[key])
-        return [self._pickles[key] for key in models], _dumps(queries, list(models.values()))
-
-
-def _answer_all(models: list[bytes], packed: bytes) -> bytes:
-    queries = _loads(packed, [_known_model(model) for model in models])
-    plans = []
-    for query in queries:
-        try:
-            plans.append(answer(query))
-        except Exception as error:  # a user's factor may raise anything
-            plans.append(Plan.refused(query, error))
-    return _dumps(plans, _parts(queries))
-
-
-@lru_cache(maxsize=16)
-def _known_model(pickled: bytes) -> object:
-    return pickle.loads(pickled)
+def _answer_all(parcels: list[Parcel], packed: bytes) -> bytes:
+    if (shared := unpack(parcels)) is None:
+        return dumps(None, [])
+    queries = loads(packed, shared)
+    return dumps([answer_or_refuse(query) for query in queries], _parts(queries))
 
 
 def _parts(queries: list[Query]) -> list[object]:
     """What plans refer to and the caller already has."""
     routes = [route for query in queries if isinstance(query.skill, Skill) for route in query.skill.routes]
     return [*queries, *routes, *(model for query in queries for model in (query.robot, query.skill))]
-
-
-def _dumps(value: object, known: Sequence[object]) -> bytes:
-    """Pickle for one trip to or from a worker, with references in place of the objects that both sides have."""
-    places = {id(part): place for place, part in enumerate(known)}
-
-    class Packer(cloudpickle.Pickler):  # type: ignore[misc]
-        def persistent_id(self, part: object) -> int | None:
-            return places.get(id(part))
-
-    Packer(stream := io.BytesIO()).dump(value)
-    return stream.getvalue()
-
-
-def _loads(packed: bytes, known: Sequence[object]) -> Any:
-    class Unpacker(pickle.Unpickler):
-        def persistent_load(self, place: Any) -> object:
-            return known[place]
-
-    return Unpacker(io.BytesIO(packed)).load()
