@@ -19,7 +19,7 @@ def contents(folder):
         ("plan box.skill --robot jaco2.urdf --start $START", "the robot ends in tool"),
         ("plan box.skill --robot jaco2.urdf --tool flange --start $START", "wrist_1"),
         ("plan box.skill --robot demos --tool tool --start $START", "Cannot read demos"),
-        ("plan box.skill $ARM --start 1,2,3", "needs 6 values, not 3"),
+        ("plan box.skill $ARM --start 1,2,3", "needs 6 joint values, not 3"),
         ("plan box.skill $ARM --start 1,,3", "'--start'.*not a list of numbers"),
         ("plan box.skill $ARM --start nan,1,1,1,1,1", "NaN"),
         ("$PLAN --goal postion=1,2,3", "did you mean 'position'"),

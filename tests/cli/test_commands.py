@@ -213,3 +213,37 @@ def test_the_demo_writes_safe_plans_and_keeps_edited_inputs(cli, here):
     (folder / "scene.json").write_text("{}")
     cli("demo", status=2)
     assert (folder / "scene.json").read_text() == "{}"
+
+
+def test_a_plan_is_reported_in_sentences_that_say_if_there_was_no_scene(cli):
+    text = cli("$PLAN").out
+    assert text.startswith("Found a safe plan: ") and "mm clear of obstacles" in text and "<" not in text
+    assert "No obstacles" not in text
+    assert "No obstacles were given" in cli("move $ARM --start $START --goal $GOAL").out
+    assert cli("plan box.skill $ARM --start $START --json").facts["obstacles"] == 0
+
+
+@pytest.mark.parametrize("joins_at", [None, 2.34])
+def test_a_late_join_is_reported(cli, monkeypatch, joins_at):
+    monkeypatch.setattr(sp.Plan, "joins_at", joins_at)
+    assert ("joins it only at 2.3 s" in cli("$PLAN").out) == bool(joins_at)
+
+
+@pytest.mark.parametrize(
+    ("line", "hint"),
+    [
+        ("plan box.skill $ARM --start 0.2,-0.45,0.3", "position=0.2,-0.45,0.3"),
+        ("$MOVE --via 0.2,-0.45,0.3", "position=0.2,-0.45,0.3"),
+        ("move $ARM --start $START --goal 0.2,0.4,0.3,0,0,0,1", "pose=0.2,0.4,0.3,0.0,0.0,0.0,1.0"),
+    ],
+)
+def test_a_position_given_as_joints_gets_a_hint(cli, line, hint):
+    assert hint in cli(line, status=2).err
+
+
+@pytest.mark.parametrize("workers_start", [0.0, math.inf])
+def test_a_batch_is_the_same_with_and_without_workers(cli, here, monkeypatch, workers_start):
+    monkeypatch.setattr("skillplan.cli.batch._WORKERS_START", workers_start)
+    write_json(here / "queries.json", [{"duration": seconds} for seconds in (5, 6, 7, 8)])
+    plans = cli("batch queries.json $ARM --start $START --goal $GOAL -o plans --json").facts["plans"]
+    assert [plan["duration"] for plan in plans.values()] == pytest.approx([5, 6, 7, 8])

@@ -12,7 +12,7 @@ import click
 
 import skillplan as sp
 from skillplan.cli import values
-from skillplan.cli.delivery import rate_option
+from skillplan.cli.delivery import NO_SCENE, rate_option
 from skillplan.cli.options import merged, object_options, query_options, required, robot_options, scene_options
 from skillplan.cli.output import Status, answer
 from skillplan.cli.paths import INPUT, OUTPUT, check_outputs, command
@@ -22,6 +22,7 @@ from skillplan.storage import atomic_write
 
 _NUMBERS = ("duration", "clearance", "time_budget")
 _KEYS = ("id", "start", "goal", "via", "objects", "seed", "scene", "obstacles", *_NUMBERS)
+_WORKERS_START = 3.0  # s, about what it takes them to import and load the kernels
 _FILE_NAME = re.compile(r"\w[\w .+-]{0,199}")
 
 
@@ -68,6 +69,8 @@ def batch(
     if solved:
         _write(plans, output, rate)
     lines = [f"{name}: {summaries[name]['reason']}" for name in entries if not summaries[name]["ok"]]
+    if solved and not any(plan.scene.obstacles for plan in plans.values()):
+        lines.append(NO_SCENE)
     lines += [f"{solved} of {len(entries)} queries have a safe plan.", *([f"Wrote {output}."] if solved else [])]
     facts = {"ok": solved == len(entries), "solved": solved, "plans": {name: summaries[name] for name in entries}}
     return answer({**facts, "files": [output] if solved else []}, "\n".join(lines))
@@ -120,12 +123,24 @@ def _query(entry: Any, shared: Mapping[str, Any], scene: sp.Scene, folder: Path)
         scenes.append(scene_from_dict({"obstacles": entry["obstacles"]}, folder))
     if "start" not in own and "start" not in shared:
         raise SkillplanError("A query needs a start.")
+    values.check_targets({**shared, **own}, shared["robot"])
     return sp.Query(**{**shared, **own}, scene=merged(scenes) if scenes[1:] else scene)
 
 
 def _plan(requests: list[sp.Query]) -> list[sp.Plan]:
+    """In this process, for as long as its pace promises to end the batch before workers could start."""
+    from skillplan.planning.batch import answer_or_refuse
+
+    plans: list[sp.Plan] = []
+    seconds = 0.0
     with click.progressbar(length=len(requests), label="Planning", file=sys.stderr) as bar:
-        return sp.plan_batch(requests, progress=lambda done, _: bar.update(done - bar.pos))
+        for done, request in enumerate(requests, 1):
+            plans.append(answer_or_refuse(request))
+            bar.update(1)
+            seconds += plans[-1].seconds
+            if done > 1 and seconds / done * len(requests) > _WORKERS_START:
+                break
+        return plans + sp.plan_batch(requests[done:], progress=lambda more, _: bar.update(done + more - bar.pos))
 
 
 def _write(plans: Mapping[str, sp.Plan], output: Path, rate: float) -> None:

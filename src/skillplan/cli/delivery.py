@@ -14,6 +14,8 @@ from skillplan.cli.output import Status, answer, tell
 from skillplan.cli.paths import OUTPUT, check_outputs
 from skillplan.errors import SkillplanError
 
+NO_SCENE = "No obstacles were given (--scene), so only self-collision and the joints' limits were checked."
+
 rate_option = click.option(
     "--rate", type=float, default=100.0, show_default=True, metavar="HZ", help="Samples per second in the output."
 )
@@ -43,10 +45,12 @@ class Delivery(NamedTuple):
         files = self._draw(plan)  # first: a failed plan is worth seeing too, and a bad picture then stops the rest
         if plan.ok:
             files += self._write(plan, seed)
-        elif self.output and self.output.exists():
-            tell(f"{self.output} is from an earlier run, and was left as it is.")
+        for path in (self.output, *self._sample_paths()):
+            if path and path not in files and path.exists():
+                tell(f"{path} is from an earlier run, and was left as it is.")
         written = "".join(f"\nWrote {path}." for path in files)
-        return answer({**plan.summary(), "files": files}, f"{plan!r}{written}")
+        facts = {**plan.summary(), "obstacles": len(plan.scene.obstacles), "files": files}
+        return answer(facts, f"{_sentences(plan)}{written}")
 
     def _sample_paths(self) -> list[Path]:
         path = self.output
@@ -75,6 +79,22 @@ class Delivery(NamedTuple):
             return []
         viz.save(plan, self.picture)
         return [self.picture]
+
+
+def _sentences(plan: sp.Plan) -> str:
+    if not plan.ok:
+        return f"No safe plan. {plan.reason}"
+    facts = [f"{plan.trajectory.duration:.2f} s"]
+    if plan.scene.obstacles and plan.clearance is not None:
+        facts.append(f"{1e3 * plan.clearance:.1f} mm clear of obstacles")
+    if plan.skill_deviation is not None:
+        facts.append(f"within {plan.skill_deviation:.1f} standard deviations of the skill")
+    sentences = [f"Found a safe plan: {', '.join(facts)}."]
+    if plan.joins_at is not None:
+        sentences.append(f"It starts far from the skill, and joins it only at {plan.joins_at:.1f} s.")
+    if not plan.scene.obstacles:
+        sentences.append(NO_SCENE)
+    return "\n".join(sentences)
 
 
 def _save_array(array: Any, path: Path) -> None:

@@ -9,6 +9,7 @@ from skillplan.cli.delivery import Delivery, delivery_options
 from skillplan.cli.options import query_options, required, robot_options, scene_options
 from skillplan.cli.output import Status
 from skillplan.cli.paths import command
+from skillplan.cli.values import check_targets
 from skillplan.errors import SkillplanError
 
 
@@ -24,5 +25,6 @@ def move(robot: sp.Robot | None, scene: sp.Scene, query: dict[str, Any], deliver
     """
     if not {"start", "goal"} <= query.keys():
         raise SkillplanError("A move needs both --start and --goal.")
+    check_targets(query, required(robot))
     delivery.check()
     return delivery.deliver(sp.move(required(robot), scene=scene, **query), query.get("seed", 0))

@@ -132,6 +132,8 @@ def scene_options(scene_files: Sequence[Path], allow: Pairs) -> sp.Scene:
 
 def merged(scenes: Sequence[sp.Scene], allow: Pairs = ()) -> sp.Scene:
     """All the scenes in one. A name that an earlier scene has taken gets the later scene's number after it."""
+    if len(scenes) == 1 and not allow:
+        return scenes[0]
     obstacles: dict[str, Any] = {}
     contacts = list(allow)
     for number, scene in enumerate(scenes, 1):

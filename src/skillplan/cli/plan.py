@@ -12,6 +12,7 @@ from skillplan.cli.delivery import Delivery, delivery_options
 from skillplan.cli.options import object_options, query_options, required, robot_options, scene_options
 from skillplan.cli.output import Status
 from skillplan.cli.paths import INPUT, command
+from skillplan.cli.values import check_targets
 from skillplan.errors import SkillplanError
 
 
@@ -36,6 +37,7 @@ def plan(
     """
     if "start" not in query:
         raise SkillplanError("Say where the arm starts, with --start.")
+    check_targets(query, required(robot))
     learned = sp.Skill.load(skill)
     delivery.check()
     result = sp.reproduce(learned, required(robot), scene=scene, objects=objects, **query)

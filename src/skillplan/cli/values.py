@@ -21,6 +21,7 @@ followed by any of :tolerance=METRES, :angle_tolerance=RADIANS
 and, for a via-point, :phase=0..1."""
 
 _PLACES = ("joints", "position", "orientation")
+_FORMS = {3: "position", 7: "pose"}  # by their count of numbers
 _SETTINGS = ("phase", "tolerance", "angle_tolerance")
 
 
@@ -64,6 +65,18 @@ def target(value: Any) -> sp.Target:
             raise SkillplanError(f"pose= takes X,Y,Z,QX,QY,QZ,QW: 7 numbers, not {len(values)}.")
         fields += [("position", values[:3]), ("orientation", values[3:])]
     return sp.Target(**unique_keys(fields))
+
+
+def check_targets(query: Mapping[str, Any], robot: sp.Robot) -> None:
+    """Bare numbers are joint values, so point out those that fit a position or a pose instead."""
+    ends = [(key, query[key]) for key in ("start", "goal") if key in query]
+    for name, place in [*ends, *(("via-point", point) for point in query.get("via", ()))]:
+        count = len(place.joints or ())
+        if count != len(robot.joint_names) and (form := _FORMS.get(count)):
+            raise SkillplanError(
+                f"The {name} needs {len(robot.joint_names)} joint values, not {count};"
+                f" for the tool's {form}, write {form}={','.join(map(str, place.joints))}."
+            )
 
 
 def pair(text: str) -> tuple[str, str]:

@@ -13,6 +13,7 @@ from skillplan.cli.options import object_options, query_options, required, robot
 from skillplan.cli.output import Status, answer
 from skillplan.cli.paths import INPUT, command
 from skillplan.cli.show import is_skill, load_subject, skill_option
+from skillplan.cli.values import check_targets
 from skillplan.errors import SkillplanError
 
 
@@ -43,6 +44,7 @@ def view(
             raise SkillplanError("Say where the arm starts, with --start.")
         if skill:
             raise SkillplanError("--skill goes with a trajectory; to plan with a skill, give it as PATH.")
+        check_targets(query, required(robot))
         learned = sp.Skill.load(path) if path else None
         viewer = viz.Viewer(sp.Query(required(robot), scene=scene, skill=learned, objects=objects, **query), port=port)
     elif query:
