@@ -15,6 +15,7 @@ _FIRST_BEYOND, _FURTHER_BEYOND = 0.7, 0.3  # rad by which samples go beyond the 
 _RESOLUTION = 0.07  # m of the bound on a link's motion between samples; links move about half as far
 _STRIDE = 1.0  # rad; the longest edge toward a random sample
 _LEAST_STRIDE = 0.03  # rad; a shorter edge is not worth a node
+_AROUND = 0.5  # rad; the spread of samples about the ends
 _BATCH = 128
 _SHORTCUTS = 12
 
@@ -45,6 +46,9 @@ def connect(
             np.minimum(ends.max(axis=0) + beyond, robot.upper),
         )
         targets = low + (high - low) * rng.random((_BATCH, len(start)))
+        if batch:  # the way out of a tight place may lead away from the box
+            around = ends[rng.integers(len(ends), size=_BATCH // 2)] + rng.normal(0, _AROUND, (_BATCH // 2, len(start)))
+            targets[::2] = around.clip(robot.lower, robot.upper)
         if _grow(checker.space, margins, targets, batch == 0, trees, scratch):
             from_start, to_goal = _lineage(trees, 0)[::-1], _lineage(trees, 1)
             path = np.vstack(
@@ -75,8 +79,8 @@ def _free_share(space: Workspace, margins: Floats, a: Floats, b: Floats, most: f
     while free < most:
         step = most - free
         for check in range(len(margins)):
-            spare = space.slack[check] - margins[check] if free else 0.0  # at first, the slack is of another place
-            step = min(step, (_RESOLUTION + spare) / speeds[check])
+            stride = _RESOLUTION + space.slack[check] - margins[check] if free else _RESOLUTION
+            step = min(step, stride / speeds[check])
         share = most if step == most - free else free + step
         for dof in range(len(a)):
             q[dof] = a[dof] + share * (b[dof] - a[dof])
