@@ -7,6 +7,7 @@ import skillplan as sp
 
 PHASES = np.linspace(0, 1, 201)
 HOME, HANDLE, PUSHED = np.array([0.2, -0.4, 0.35]), np.array([0.5, 0.0, 0.15]), np.array([0.65, 0.0, 0.15])
+ABOVE, BUTTON = np.array([0.35, 0.0, 0.5]), np.array([0.5, 0.0, 0.3])
 
 
 def ease(s, begin=0.0, end=1.0):
@@ -61,6 +62,20 @@ def reaches(rng, sides, scatter=0.01, starts=0.01):
         wander += rng.normal(0, scatter, 3) * np.sin(2 * np.pi * along) / 2
         end = rng.normal([0.5, 0, 0], 0.004) * along
         demos.append(sp.Demonstration(times, start + end + wander + [0, side, 0] * swerve))
+    return demos
+
+
+def presses(rng, ends, sides=None, oriented=False):
+    """From varied starts, swerve by each of `sides` metres to a button, press it, and leave for each of `ends`."""
+    demos = []
+    for end, side in zip(ends, np.zeros(len(ends)) if sides is None else sides):
+        times, s = clock(rng, 400, 8.0)
+        start, button = rng.normal(ABOVE, 0.05), rng.normal(BUTTON, 0.002)
+        reach, leave = ease(s, 0, 0.3), ease(s, 0.45, 1)
+        positions = start + (button - start) * reach + (end - button) * leave
+        positions += [0, side, 0] * bump(s, 0, 0.3) + [0, 0, -0.02] * bump(s, 0.3, 0.45)
+        turns = rng.normal(0, 0.15, 3) * (1 - reach) + rng.normal(0, 0.005, 3) + rng.normal(0, 0.15, 3) * leave
+        demos.append(sp.Demonstration(times, positions, Rotation.from_rotvec(turns).as_quat() if oriented else None))
     return demos
 
 

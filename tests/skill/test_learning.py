@@ -274,6 +274,18 @@ def test_a_skill_survives_pickling_and_prints_what_it_holds():
     assert repr(skill).startswith(f"Skill from 6 demonstrations: poses, {skill.duration:.1f} s")
 
 
+def test_printing_sums_up_the_idle_ends_and_keeps_other_notes():
+    t = np.linspace(0, 8, 801)
+    demos = [sp.Demonstration(t, simulated.push_path(np.clip((t - idle) / 5, 0, 1))) for idle in (1, 2, 3)]
+    demos.append(sp.Demonstration(t, np.where(t[:, None] == 4, np.nan, simulated.push_path(t / 8)), name="holed"))
+    skill = sp.learn(demos)
+    printed = [line for line in repr(skill).splitlines() if "note:" in line]
+    assert sum("idle" in note for note in skill.notes) == 4
+    assert len(printed) == 2
+    assert f"idle ends of 4 demonstrations, by up to {8 - demos[0].duration:.2f} s" in printed[0]
+    assert "holed" in printed[1]
+
+
 @pytest.mark.parametrize(
     ("demos", "options", "message"),
     [

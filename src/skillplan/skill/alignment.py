@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skillplan.geometry.arrays import Floats
+from skillplan.geometry.arrays import Floats, Ints
 from skillplan.jit import kernel
 from skillplan.skill.example import CHANNELS, POSITION, QUATERNION, resample
 from skillplan.skill.lengths import distances, norms
@@ -25,6 +25,12 @@ _WARP_WIDTH = 0.02  # of the window that rounds the warps
 class Alignment:
     tracks: Floats  # (n, GRID, c), moved along with the objects to their reference poses
     relevance: Floats  # (2, GRID, objects), and its rate
+    times: Floats  # (n, GRID), the fraction of each track's duration at which it reaches each phase
+
+    def phases_at(self, rows: Ints, times: Floats) -> Floats:
+        """(M,) the mean phase at which the tracks in `rows` are at their (rows, M) `times`."""
+        phases: Floats = np.mean([np.interp(at, self.times[row], _PHASES) for row, at in zip(rows, times)], axis=0)
+        return phases
 
 
 def align(tracks: Floats, displacements: list[Displacement]) -> Alignment:
@@ -34,7 +40,7 @@ def align(tracks: Floats, displacements: list[Displacement]) -> Alignment:
     if len(tracks) > 1:
         times = _compose(times, _warps(resample(tracks, times), scales, displacements))
     # The phase is the demonstrations' mean time, so their rhythm and their pauses survive.
-    return _in_reference(resample(tracks, _centred(times)), displacements)
+    return _in_reference(tracks, _centred(times), displacements)
 
 
 def expected_from_starts(values: Floats, weights: Floats) -> Floats:
@@ -57,7 +63,7 @@ def _warps(tracks: Floats, scales: Floats, displacements: list[Displacement]) ->
     """(n, GRID) fractions of each track that correspond, and that average to the identity."""
     warps = np.tile(_PHASES, (len(tracks), 1))
     for _ in range(_ROUNDS):
-        templates = _templates(_in_reference(resample(tracks, warps), displacements), displacements)
+        templates = _templates(_in_reference(tracks, warps, displacements), displacements)
         agreement = np.einsum("ngi,ngi->n", templates[..., QUATERNION], tracks[..., QUATERNION])
         templates[..., QUATERNION] *= np.copysign(1.0, agreement)[:, None, None]
         detour = _DETOUR * size_of(templates[..., POSITION].mean(axis=0))
@@ -94,14 +100,15 @@ def _even_times(track: Floats) -> Floats:
     return np.interp(_PHASES, (1 - _TIME_SHARE) * lengths / (lengths[-1] + 1e-12) + _TIME_SHARE * _PHASES, _PHASES)
 
 
-def _in_reference(tracks: Floats, displacements: list[Displacement]) -> Alignment:
+def _in_reference(tracks: Floats, times: Floats, displacements: list[Displacement]) -> Alignment:
+    tracks = resample(tracks, times)
     relevance = np.array([np.ones((GRID, 1)), np.zeros((GRID, 1))])
     if displacements and len(displacements[0].origins) > 1:
         relevance = learn_relevance(tracks, displacements)
     if displacements:
         tracks = np.array([move.carry(track, relevance[0]) for track, move in zip(tracks, displacements)])
     tracks[..., QUATERNION] = agreeing(tracks[..., QUATERNION])
-    return Alignment(tracks, relevance)
+    return Alignment(tracks, relevance, times)
 
 
 def _templates(alignment: Alignment, displacements: list[Displacement]) -> Floats:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,6 +15,7 @@ from skillplan.skill import cleaning
 
 MOST_SAMPLES = 20_000_000
 _WIDEST_METRES = 20.0
+_TRIM = re.compile(r"trimmed (\d+\.\d+) s of idle lead-in and (\d+\.\d+) s of idle tail$")
 
 
 class Demonstration:
@@ -169,6 +171,15 @@ class Demonstration:
             if max(lead, tail) >= 0.1:
                 self.repairs += (f"trimmed {lead:.2f} s of idle lead-in and {tail:.2f} s of idle tail",)
         self.times = self.times - self.times[0]
+
+
+def with_trims_summed(notes: Sequence[str]) -> list[str]:
+    """A skill's notes, with one for all the idle ends that were trimmed. Nearly every recording has some."""
+    trims = {i: float(found[1]) + float(found[2]) for i, note in enumerate(notes) if (found := _TRIM.search(note))}
+    if len(trims) < 2:
+        return list(notes)
+    summary = f"trimmed the idle ends of {len(trims)} demonstrations, by up to {max(trims.values()):.2f} s each"
+    return [summary, *(note for i, note in enumerate(notes) if i not in trims)]
 
 
 def checked_objects(objects: Mapping[str, Pose]) -> dict[str, Pose]:

@@ -13,6 +13,7 @@ from skillplan.skill.smoothing import blur, smooth, smooth_within
 
 _POSITION_TOLERANCE, _ANGLE_TOLERANCE = 0.005, 0.025  # how far smoothing may move the mean: of its size, and radians
 _WIDTH = 0.025  # in phase, of the smoothing of deviations and of their spread
+_CAP_WIDTH = 0.01  # of the rounding of the corners that a ceiling leaves in a spread
 # Standard deviations of position, as fractions of the motion's size, and of orientation.
 _LEAST = np.array([[0.002], [0.01]])  # however well the demonstrations agree
 _DEFAULT = np.array([[0.12], [0.35]])  # where a single demonstration leaves the spread unknown
@@ -30,13 +31,16 @@ def fit_mean(tracks: Floats, oriented: bool) -> tuple[Path, float]:
     return Path(positions, quaternions.normalised(values), np.hstack([velocities, spins])), miss
 
 
-def fit_process(path: Path, tracks: Floats, evidence: Floats, keys: list[int], order: int) -> Process:
+def fit_process(
+    path: Path, tracks: Floats, evidence: Floats, keys: list[int], order: int, ceiling: Floats | None = None
+) -> Process:
     """The ridge regression of each deviation on the one before, pulled toward the base process.
 
     Args:
         path: The mean of the (n, G, c) aligned `tracks`.
         evidence: (K,) how many distinct, unobstructed demonstrations speak for each phase.
         keys: Support states at which something is handled.
+        ceiling: (K, D, D) covariances whose spread of position and of orientation the base process may not exceed.
     """
     states = _deviations(path, tracks, order)
     m = path.velocities.shape[1]
@@ -53,11 +57,23 @@ def fit_process(path: Path, tracks: Floats, evidence: Floats, keys: list[int], o
         shares[part] = share
         roots = spread_root(share * sample_covariance(deviations, deviations), isotropy, floor)
         scales[:, :, part, part] = blur(roots, _WIDTH, order)
+        if ceiling is not None:
+            capped = _capped(scales[0, :, part, part], ceiling[:, part, part])
+            scales[:, :, part, part] = blur(capped, _CAP_WIDTH, order)
     covariances, crosses = base_pairs(scales, pace)
     states *= np.sqrt(1 - np.tile(shares, order))[:, None]
     return Process.from_pairs(
         covariances + sample_covariance(states, states), crosses + sample_covariance(states[1:], states[:-1])
     )
+
+
+def _capped(roots: Floats, ceiling: Floats) -> Floats:
+    """(K, 3, 3) symmetric roots of covariances, shrunk in each direction in which they exceed the `ceiling`."""
+    inverses = np.linalg.inv(roots)
+    ratios, axes = np.linalg.eigh(inverses @ ceiling @ inverses)
+    directions, spreads, _ = np.linalg.svd(roots @ axes * np.sqrt(ratios.clip(0, 1))[:, None])
+    capped: Floats = directions * spreads[:, None] @ directions.mT
+    return capped
 
 
 def _start_correlations(deviations: Floats, floor: Floats, assumed: Floats) -> Floats:

@@ -1,6 +1,7 @@
 """Which demonstrations go the same way.
 
 Demonstrations are separate routes only if a clear gap opens between them that their starts do not explain.
+Nor may their ends explain it, unless those are different places rather than a scatter.
 """
 
 from itertools import combinations
@@ -27,6 +28,8 @@ _OVERALL, _ACROSS = 2.0, 3.0
 _CHANCE = 10.0  # added to the first, over the degrees of freedom: a few demonstrations may agree by chance
 _LONE = 1.4  # the factor on both for one demonstration against several: of many, one is often a little apart
 _UNEXPLAINED = 0.1, 0.5  # the share of an offset between starts, in position and in turn, that may last unforeseen
+_ENDS = 1.2  # the factor for a gap between ends: free ones often scatter in a plane, where chance gaps are wider
+_LEAD = 2.0, 1.25  # the share of an offset between ends that may show earlier: per share of the path, and at most
 
 
 def group(tracks: Floats) -> list[Ints]:
@@ -95,25 +98,37 @@ def _without_starts(values: Floats, groups: list[Ints], ahead: Floats) -> Floats
     return shapes
 
 
+def _wide_gap(squares: float, freedom: int) -> float:
+    """The gap that chance seldom leaves, given the summed squares of the deviations within the groups."""
+    scatter = np.sqrt((squares + _USUAL_SCATTER**2) / (freedom + 1))
+    return float((_OVERALL + _CHANCE / (freedom + 2)) * scatter)
+
+
 class _View:
     """A proposed grouping, seen in position alone or in orientation alone: scatter in one hides no gap in the other."""
 
     def __init__(self, values: Floats, groups: list[Ints], ahead: Floats, unexplained: Floats) -> None:
         self._starts = values[:, 0]
         self._shapes = _without_starts(values, groups, ahead)
-        # Every axis and phase speaks for the scatter. The gap's own has too few samples to be trusted alone.
         freedom = len(values) - len(groups)
-        squares = (_within(self._shapes, groups) ** 2).sum() / len(ahead)
-        scatter = np.sqrt((squares + _USUAL_SCATTER**2) / (freedom + 1))
-        self._wide = (_OVERALL + _CHANCE / (freedom + 2)) * scatter
+        squares = (_within(self._shapes, groups) ** 2).sum(axis=(0, 2))
+        # Every axis and phase speaks for the scatter. The gap's own has too few samples to be trusted alone.
+        self._wide = _wide_gap(squares.mean(), freedom)
+        # Three or more ends, of which none is repeated, are a scatter however far apart they lie.
+        self._wide_at_end = _ENDS * _wide_gap(squares[-1], freedom) if freedom or len(groups) == 2 else np.inf
+        self._lead = np.minimum(_LEAD[0] * (1 - ahead), _LEAD[1])
         self._unexplained = unexplained * max(1, 3 / (freedom + 1))  # two or three say little of what lasts
 
     def apart(self, a: Ints, b: Ints) -> bool:
         """Whether two of the groups have, at some phase, a gap between them that is wide against the scatter."""
         axes = self._shapes[b].mean(axis=0) - self._shapes[a].mean(axis=0)
-        along = np.einsum("ngi,gi->ng", self._shapes, axes / (norms(axes)[:, None] + 1e-12))
+        directions = axes / (norms(axes)[:, None] + 1e-12)
+        along = np.einsum("ngi,gi->ng", self._shapes, directions)
         offset = norms(self._starts[b].mean(axis=0) - self._starts[a].mean(axis=0))
         gaps = along[b].min(axis=0) - along[a].max(axis=0) - self._unexplained * offset
         across = np.sqrt((_within(along, [a, b]) ** 2).sum(axis=0) / max(len(a) + len(b) - 2, 1))
         caution = _LONE if min(len(a), len(b)) == 1 and len(along) > 2 else 1.0
-        return bool((gaps > np.maximum(caution * np.maximum(self._wide, _ACROSS * across), _LEAST_GAP)).any())
+        clear = gaps > np.maximum(caution * np.maximum(self._wide, _ACROSS * across), _LEAST_GAP)
+        if gaps[-1] <= caution * self._wide_at_end:  # the ends merely vary, and so does the way to them
+            clear &= gaps > self._lead * (directions @ axes[-1])
+        return bool(clear.any())

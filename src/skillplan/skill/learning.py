@@ -1,12 +1,12 @@
 """Learning a skill: align the demonstrations, sort them into routes, and fit each route."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from skillplan.errors import SkillplanError, listing
-from skillplan.geometry.arrays import Floats
+from skillplan.geometry.arrays import Floats, Ints
 from skillplan.geometry.pose import Pose
 from skillplan.skill.alignment import Alignment, align
 from skillplan.skill.bending import channel_events
@@ -73,10 +73,9 @@ def learn_examples(examples: list[Example], order: int) -> Skill:
     kept = [replace(example, route=None, aligned=None) for example in examples]
     notes = [f"{example.name}: {repair}" for example in examples for repair in example.repairs]
     routes = []
-    for index, members in enumerate(groups):
+    for index, (members, alignment, ceiling) in enumerate(_with_ceilings(examples, groups, together, order)):
         chosen = [examples[i] for i in members]
-        alignment = together if len(chosen) == len(examples) else _align(chosen, objects)
-        route, lost = _fit_route(chosen, alignment, objects, order)
+        route, lost = _fit_route(chosen, alignment, objects, order, ceiling)
         routes.append(replace(route, weight=len(members) / sum(map(len, groups))))
         for i, track in zip(members, alignment.tracks):
             kept[i] = replace(kept[i], route=index, aligned=at_support(track[:, POSITION]))
@@ -115,8 +114,30 @@ def _align(examples: list[Example], objects: dict[str, Pose]) -> Alignment:
     return align(np.array([example.track for example in examples]), moves)
 
 
+def _with_ceilings(
+    examples: list[Example], groups: list[Ints], together: Alignment, order: int
+) -> Iterator[tuple[Ints, Alignment, Floats | None]]:
+    """Each group, its own alignment and, if it is one of several, (K, D, D) covariances that bound its spread.
+
+    They are those of all the groups as one route: what every demonstration agrees on holds for each route, however
+    few taught it.
+    """
+    objects, kept = examples[0].objects, np.sort(np.concatenate(groups))
+    pool = [examples[i] for i in kept]
+    if len(pool) < len(examples):
+        together = _align(pool, objects)
+    if len(groups) == 1:
+        yield kept, together, None
+        return
+    pooled, _ = _fit_route(pool, together, objects, order)
+    for members in groups:
+        alignment = _align([examples[i] for i in members], objects)
+        phases = together.phases_at(np.searchsorted(kept, members), alignment.times)
+        yield members, alignment, pooled.process.covariances_at(at_support(phases), order)
+
+
 def _fit_route(
-    examples: list[Example], alignment: Alignment, objects: dict[str, Pose], order: int
+    examples: list[Example], alignment: Alignment, objects: dict[str, Pose], order: int, ceiling: Floats | None = None
 ) -> tuple[Route, float]:
     """The route of aligned examples, and how many metres of detail its mean loses."""
     weights = clutter_weights(alignment.tracks)
@@ -129,7 +150,7 @@ def _fit_route(
     }
     relevance = np.array([at_support(rows) for rows in alignment.relevance])
     keys = channel_events(channels) + visits(path, relevance[0], objects)
-    process = fit_process(path, tracks, at_support(originality(tracks) @ weights), keys, order)
+    process = fit_process(path, tracks, at_support(originality(tracks) @ weights), keys, order, ceiling)
     return Route(
         1.0, float(np.mean([example.duration for example in examples])), path, process, channels, relevance
     ), lost

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from skillplan.errors import SkillplanError, listing
 from skillplan.geometry.arrays import Floats, checked_array, checked_size
 from skillplan.geometry.pose import IDENTITY, Pose
-from skillplan.skill.demonstration import Demonstration, checked_objects
+from skillplan.skill.demonstration import Demonstration, checked_objects, with_trims_summed
 from skillplan.skill.example import Example
 from skillplan.skill.objects import Displacement
 from skillplan.skill.path import Path
@@ -200,7 +200,7 @@ class Skill:
             for what, names in (("objects", self.objects), ("channels", route.channels))
             if names
         ]
-        return "\n  ".join(lines + [f"note: {note}" for note in self.notes])
+        return "\n  ".join(lines + [f"note: {note}" for note in with_trims_summed(self.notes)])
 
     def _checked(self, phases: ArrayLike | None) -> Floats:
         if phases is None:
