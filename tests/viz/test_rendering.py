@@ -3,6 +3,7 @@ import pytest
 
 import skillplan as sp
 from skillplan import demo
+from skillplan.geometry.shapes import triangulate
 from skillplan.viz import solids
 from skillplan.viz.bands import tube_rings
 from skillplan.viz.raster import Camera, Layer
@@ -75,3 +76,9 @@ def test_a_held_object_is_drawn_at_the_tool():
 def test_real_robots_are_drawn_even_without_their_visual_meshes(real_robot, robot_name):
     robot = real_robot(robot_name)
     assert solids.link_solids(robot).keys() >= robot.description.collision.keys()
+
+
+@pytest.mark.parametrize("shape", [sp.Box((0.1, 0.2, 0.3)), sp.Sphere(0.2), sp.Cylinder(0.1, 0.5)])
+def test_a_primitive_is_drawn_at_its_own_size(shape):
+    (solid,) = solids.obstacle_solids(sp.Scene([shape])).values()
+    np.testing.assert_allclose(solid.vertices[solid.faces], np.take(*triangulate(shape), axis=0), atol=1e-12)

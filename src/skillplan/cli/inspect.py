@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +12,9 @@ from skillplan.cli import facts
 from skillplan.cli.options import RobotFiles, recording_options, robot_file_options
 from skillplan.cli.output import Status, answer
 from skillplan.cli.paths import INPUT, command
+from skillplan.formats.documents import read_bytes
 
 _SCENE_SUFFIXES = (".stl", ".obj", ".ply", ".dae", ".glb", ".pcd", ".xyz", ".npy")
-_TRAJECTORY_KEYS = {"points", "trajectory", "joint_trajectory"}
 _KINDS = ("recordings", "skill", "robot", "scene", "trajectory")
 
 
@@ -43,12 +42,13 @@ def inspect(path: Path, kind: str | None, reading: dict[str, Any], files: RobotF
 
 
 def _kind(path: Path) -> str:
-    from skillplan.formats.yaml_files import DOCUMENT_SUFFIXES, read_json_or_yaml
+    from skillplan.formats.yaml_files import DOCUMENT_SUFFIXES, MOST_YAML_BYTES
 
     suffix = path.suffix.lower()
     if suffix in DOCUMENT_SUFFIXES and path.name not in ("metadata.yaml", "info.json"):
-        document = read_json_or_yaml(path)
-        return "trajectory" if isinstance(document, Mapping) and _TRAJECTORY_KEYS & document.keys() else "scene"
+        # Told by one key, in any encoding, since parsing a long file takes seconds.
+        timed = suffix != ".json" and b"time_from_start" in read_bytes(path, MOST_YAML_BYTES).replace(b"\0", b"")
+        return "trajectory" if timed else "scene"
     if suffix in _SCENE_SUFFIXES:
         return "scene"
     return {".skill": "skill", ".urdf": "robot", ".xacro": "robot"}.get(suffix, "recordings")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from skillplan.errors import SkillplanError
 from skillplan.geometry.arrays import Floats, Ints
 from skillplan.geometry.pose import Pose
-from skillplan.geometry.shapes import Box, Shape, triangulate
+from skillplan.geometry.shapes import Box, Cylinder, Shape, Sphere, triangulate
 from skillplan.robot.robot import Robot
 from skillplan.scene.fields import DistanceGrid, PointCloud
 from skillplan.scene.layout import Obstacle
@@ -20,6 +20,8 @@ from skillplan.viz import style
 
 _MOST_CUBES = 30_000
 _BACKDROP_EDGE = 0.7  # m; something this long in two directions is a table, a floor or a wall
+_UNIT_SHAPES: dict[type, Shape] = {Box: Box((1, 1, 1)), Sphere: Sphere(1), Cylinder: Cylinder(1, 1)}
+_unit_surface = cache(triangulate)
 
 
 class Solid(NamedTuple):
@@ -46,7 +48,7 @@ def obstacle_solids(scene: Scene) -> dict[str, Solid]:
     for obstacle in scene.obstacles:
         vertices, faces = _surface(obstacle)
         colour = style.TOUCHABLE if obstacle.name in touchable else style.OBSTACLE
-        is_backdrop = len(vertices) and np.median(np.ptp(vertices, axis=0)) >= _BACKDROP_EDGE
+        is_backdrop = len(vertices) and sorted(np.ptp(vertices, axis=0))[1] >= _BACKDROP_EDGE
         solids[obstacle.name] = Solid(vertices, faces, style.BACKDROP if is_backdrop else colour)
     return solids
 
@@ -90,7 +92,15 @@ def _surface(obstacle: Obstacle) -> tuple[Floats, Ints]:
     if isinstance(obstacle, DistanceGrid):
         shell = np.abs(obstacle.values) <= obstacle.resolution * 0.6
         return _cubes(np.argwhere(shell).astype(np.float64) * obstacle.resolution, obstacle.resolution)
-    return triangulate(obstacle)
+    return _primitive(obstacle) if isinstance(obstacle, Box | Sphere | Cylinder) else triangulate(obstacle)
+
+
+def _primitive(shape: Box | Sphere | Cylinder) -> tuple[Floats, Ints]:
+    """Scaled from one of unit size, since a mesh library takes a millisecond for each of thousands."""
+    vertices, faces = _unit_surface(_UNIT_SHAPES[type(shape)])
+    if isinstance(shape, Box):
+        return vertices * shape.size, faces
+    return vertices * (shape.radius, shape.radius, shape.length if isinstance(shape, Cylinder) else shape.radius), faces
 
 
 def _cubes(points: Floats, edge: float) -> tuple[Floats, Ints]:
