@@ -51,8 +51,15 @@ def test_smoothness(chain):
     assert jacobian_error(SmoothnessFactor(TIMES, 6, 2.0, 5.0, 0.3), chain) < 1e-7
 
 
-def test_band(chain, rng):
-    assert jacobian_error(BandFactor(random_poses(rng, 4), rng.normal(size=(4, 6, 6)), 0.5, 0.1), chain) < 1e-7
+@pytest.mark.parametrize("times", [None, [0.1, 0.7, 1.5, 2]])
+def test_band(chain, rng, times):
+    assert (
+        jacobian_error(
+            BandFactor(random_poses(rng, 4), rng.normal(size=(4, 6, 6)), 0.5, 0.1, times and chain.stencil(times)),
+            chain,
+        )
+        < 1e-7
+    )
 
 
 @pytest.mark.parametrize("width", [0, 0.1])

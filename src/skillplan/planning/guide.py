@@ -13,7 +13,7 @@ from skillplan.factors.pose_error import pose_errors, shifted_poses
 from skillplan.factors.skill_prior import SkillFactor
 from skillplan.geometry.arrays import Bools, Floats, Ints
 from skillplan.geometry.splines import evaluate
-from skillplan.inference.chain import Factor
+from skillplan.inference.chain import Chain, Factor
 from skillplan.planning.failure import Failure
 from skillplan.planning.outline import Outline, fade
 from skillplan.robot.kinematics import tool_motion
@@ -122,12 +122,16 @@ class Guide:
             deviations[i + 1] = np.linalg.solve(after, rng.standard_normal(len(after)) - before @ deviations[i])
         return shifted_poses(self.poses, deviations[:, : self.velocities.shape[1]])
 
-    def factors(self, duration: float, give: float) -> list[Factor]:
-        """`duration` is seconds per unit phase."""
-        return [
-            SkillFactor(self.poses, self.velocities, self.outline.weights(self.knots, self.route), duration),
-            BandFactor(self._middles(self.knots), self._axes_at_knots, HELD, give),
-        ]
+    def factors(self, chain: Chain, give: float, *, between_knots: bool) -> list[Factor]:
+        """The prior, and the band: at the knots, or at every support state of the route."""
+        duration = float(chain.times[-1] / (1 - self.phases[0]))
+        if between_knots:
+            ahead = slice(self.knots[0] + 1, None)
+            stencil = chain.stencil((self.route.phases[ahead] - self.phases[0]) * duration)
+            band = BandFactor(self._middles(ahead), self.axes[ahead], HELD, give, stencil)
+        else:
+            band = BandFactor(self._middles(self.knots), self._axes_at_knots, HELD, give)
+        return [SkillFactor(self.poses, self.velocities, self.outline.weights(self.knots, self.route), duration), band]
 
     def duration(self, wanted: float | None) -> float:
         """Seconds from the start to the end, by default at the taught pace."""
@@ -168,7 +172,7 @@ class Guide:
     @property
     def _axes_at_knots(self) -> Floats:
         axes = self.axes[self.knots]
-        axes[self.phases < 0] = 0
+        axes[0] = axes[self.phases < 0] = 0  # the start is given, and a lead-in is free
         return axes
 
     def _middles(self, states: Ints | slice) -> Floats:

@@ -144,7 +144,7 @@ def _run_ups(loose: Bools, clock: Floats) -> list[tuple[int, int]]:
 
 
 def _constrained(spreads: Floats, loose: Bools, knots: Ints) -> Bools:
-    """(K, 6) which principal directions must be kept, on whole segments, since the solver holds them at knots."""
+    """(K, 6) which principal directions must be kept, on whole segments, since the solver first holds them at knots."""
     constrained = spreads < _TIGHT
     for first, end in stretches(loose):  # over only part of a loose stretch, it is chance
         constrained[first:end] = (spreads[first:end] < _TIGHT_WHEN_LOOSE).all(axis=0)

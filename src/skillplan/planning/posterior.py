@@ -44,7 +44,7 @@ class Lessons(NamedTuple):
 
     clearance: float  # m to aim for
     obstacles: float = 1.0  # how much stiffer than usual the collision factor must be; it samples more densely too
-    task: float = 1.0  # likewise the targets and the skill's band
+    task: float = 1.0  # likewise the targets and the skill's band, which is then held between knots too
     suspects: tuple[float, ...] = ()  # shares of the duration at which there was contact
 
 
@@ -68,7 +68,7 @@ def make_factors(problem: Problem, draft: Draft, lessons: Lessons) -> list[Facto
     clearances = _wanted_clearances(problem, chain, shares, lessons.clearance)
     return [
         SmoothnessFactor(chain.times, chain.dofs, duration, agility, travel, centre),
-        *(guide.factors(duration, _BAND_GIVE / lessons.task) if guide else ()),
+        *(guide.factors(chain, _BAND_GIVE / lessons.task, between_knots=lessons.task > 1) if guide else ()),
         # From rest, slowing the whole motion meets any limit on rates without changing its path.
         LimitFactor(problem.robot, chain.times, limit_give, rates=problem.velocity is not None, excused=centre),
         CollisionFactor(problem.checker, stencil, clearances, _COLLISION_GIVE / lessons.obstacles),
