@@ -30,5 +30,5 @@ def import_extra(module: str, extra: str) -> ModuleType:
         return importlib.import_module(module)
     except ImportError as error:
         raise SkillplanError(
-            f"This needs {module.partition('.')[0]}: in skillplan's source folder, run pip install \".[{extra}]\"."
+            f'This needs {module.partition(".")[0]}: in skillplan\'s source folder, run pip install ".[{extra}]".'
         ) from error

@@ -22,8 +22,8 @@ import skillplan as sp
 from skillplan import demo, viz
 from skillplan.cli import run
 from skillplan.viz.viewer.downloads import packed
+from skillplan.viz.viewer.editor import Editor
 from skillplan.viz.viewer.server import start_server, stop_server
-from skillplan.viz.viewer.session import Session
 
 
 def shifted(pose, offset):
@@ -83,24 +83,24 @@ def test_an_answer_to_a_replaced_query_is_never_shown(plan):
         finish.wait()
         return replace(viz.Motion.of(plan), clearance=query.seed)
 
-    session = Session(plan.query, solve, viz.Motion.of(plan))
-    session.on_change = lambda: shown.append(session.motion and session.motion.clearance)
+    editor = Editor(plan.query, solve, viz.Motion.of(plan))
+    editor.on_change = lambda: shown.append(editor.motion and editor.motion.clearance)
     for seed in (1, 2, 3):
-        session.edit(partial(replace, seed=seed))
+        editor.edit(partial(replace, seed=seed))
         began.wait()
     finish.set()
-    session.wait()
-    session.close()
+    editor.wait()
+    editor.close()
     assert shown == [None, None, None, 3]
 
 
-def test_an_error_in_planning_is_shown_and_the_session_goes_on(plan):
-    session = Session(plan.query, lambda query: 1 / query.seed and viz.Motion.of(plan), viz.Motion.of(plan))
-    session.edit(partial(replace, seed=0))
-    assert "division by zero" in session.wait().headline
-    session.edit(partial(replace, seed=1))
-    assert session.wait().failure is None
-    session.close()
+def test_an_error_in_planning_is_shown_and_the_editor_goes_on(plan):
+    editor = Editor(plan.query, lambda query: 1 / query.seed and viz.Motion.of(plan), viz.Motion.of(plan))
+    editor.edit(partial(replace, seed=0))
+    assert "division by zero" in editor.wait().headline
+    editor.edit(partial(replace, seed=1))
+    assert editor.wait().failure is None
+    editor.close()
 
 
 def test_a_scene_in_several_files_is_downloaded_whole(tmp_path):

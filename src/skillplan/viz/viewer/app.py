@@ -1,4 +1,4 @@
-"""The viewer as users hold it: the parts of the page, wired to a session."""
+"""The viewer as users hold it: the parts of the page, wired to a editor."""
 
 from __future__ import annotations
 
@@ -20,10 +20,10 @@ from skillplan.viz.motion import Motion
 from skillplan.viz.viewer import movables
 from skillplan.viz.viewer.downloads import Downloads
 from skillplan.viz.viewer.dragging import Dragging
+from skillplan.viz.viewer.editor import Editor, checker, planner
 from skillplan.viz.viewer.movables import START, Movable
 from skillplan.viz.viewer.player import Player
 from skillplan.viz.viewer.server import HOST, start_server, stop_server
-from skillplan.viz.viewer.session import Session, checker, planner
 from skillplan.viz.viewer.world import World, place
 
 if TYPE_CHECKING:
@@ -64,7 +64,7 @@ class Viewer:
     @property
     def motion(self) -> Motion:
         """What the page shows, once it has caught up with the last drag. It is safe only if its `failure` is None."""
-        return self._live_page().session.wait()
+        return self._live_page().editor.wait()
 
     def move(self, name: str, pose: Pose) -> None:
         """Do what a drag does. `name` is an obstacle's or an object's, or an entry of the page's list."""
@@ -101,11 +101,11 @@ class _LivePage:
     """A motion that follows what is dragged."""
 
     def __init__(self, server: ViserServer, subject: Plan | Query | Motion) -> None:
-        self._server, self.session = server, _session_of(subject)
-        query, motion, planning = self.session.query, self.session.wait(), not isinstance(subject, Motion)
+        self._server, self.editor = server, _editor_of(subject)
+        query, motion, planning = self.editor.query, self.editor.wait(), not isinstance(subject, Motion)
         self._world = World(server, motion.scene, motion.robot)
         self._status = server.gui.add_html("")
-        self._player = Player(server, self._world, motion, self.session.lock)
+        self._player = Player(server, self._world, motion, self.editor.lock)
         markers = [*movables.targets(query), *movables.objects(query)] if planning else []
         self._nodes: dict[Movable, SceneNodeHandle] = {
             **{marker: self._world.add_marker(number, marker.pose) for number, marker in enumerate(markers)},
@@ -114,7 +114,7 @@ class _LivePage:
         server.gui.add_divider()
         self._dragging = Dragging(server, self._nodes, self._on_move) if self._nodes else None
         server.gui.add_divider()
-        self._downloads = Downloads(server, self.session, planning=planning)
+        self._downloads = Downloads(server, self.editor, planning=planning)
         _add_layer_switches(server, self._world)
         if motion.skill:
             self._world.show_demonstrations(motion.skill)
@@ -123,8 +123,8 @@ class _LivePage:
         self._world.look_at(
             np.vstack([motion.path, motion.robot.base.position, *links, *(m.pose.position for m in markers)])
         )
-        with self.session.lock:
-            self.session.on_change = self._refresh
+        with self.editor.lock:
+            self.editor.on_change = self._refresh
             self._refresh()
 
     def move(self, name: str, pose: Pose) -> None:
@@ -138,23 +138,23 @@ class _LivePage:
         self._dragging.move(found[0], pose)
 
     def close(self) -> None:
-        with self.session.lock:
+        with self.editor.lock:
             self._player.close()
-            self.session.close()
+            self.editor.close()
 
     def _on_move(self, movable: Movable, pose: Pose) -> None:
-        with self.session.lock, self._server.atomic():
+        with self.editor.lock, self._server.atomic():
             if movable.title == START:
                 self._player.rewind()
-            self.session.edit(partial(movable.put, pose))
+            self.editor.edit(partial(movable.put, pose))
             place(self._nodes[movable], pose)
 
     def _refresh(self) -> None:
-        motion = self.session.motion
+        motion = self.editor.motion
         with self._server.atomic():
             self._status.content = _status(motion)
             self._downloads.refresh()
-            self._world.show_scene(self.session.query.scene or Scene())
+            self._world.show_scene(self.editor.query.scene or Scene())
             self._world.show_path(motion)
             if motion is not None:
                 self._player.load(motion)
@@ -162,17 +162,17 @@ class _LivePage:
                     self._world.show_tube(motion.skill)
 
 
-def _session_of(subject: Plan | Query | Motion) -> Session:
+def _editor_of(subject: Plan | Query | Motion) -> Editor:
     if not isinstance(subject, Plan | Query):
         motion = Motion.of(subject)
-        return Session(Query(motion.robot, motion.joints(motion.times[:1])[0], motion.scene), checker(motion))
+        return Editor(Query(motion.robot, motion.joints(motion.times[:1])[0], motion.scene), checker(motion))
     if isinstance(subject, Query):
-        return Session(subject, planner(subject))
+        return Editor(subject, planner(subject))
     if subject.start_velocity is not None or subject.start_phase > 0:
         raise SkillplanError(
             "A replan starts in motion and cannot be planned afresh; pass viz.Motion.of(plan) to see it."
         )
-    return Session(subject.query, planner(subject.query), Motion.of(subject))
+    return Editor(subject.query, planner(subject.query), Motion.of(subject))
 
 
 def _show_skill(server: ViserServer, skill: Skill, scene: Scene) -> None:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from skillplan.errors import SkillplanError
 from skillplan.scene.scene import Scene
 from skillplan.trajectory import Trajectory
-from skillplan.viz.viewer.session import Session
+from skillplan.viz.viewer.editor import Editor
 
 if TYPE_CHECKING:
     from viser import GuiEvent, ViserServer
@@ -23,8 +23,8 @@ _FORMATS = {"CSV": ".csv", "JointTrajectory YAML": ".yaml", "ROS 2 bag (MCAP)": 
 class Downloads:
     """The buttons that save the scene and, if there is `planning`, the trajectory."""
 
-    def __init__(self, server: ViserServer, session: Session, *, planning: bool) -> None:
-        self._session = session
+    def __init__(self, server: ViserServer, editor: Editor, *, planning: bool) -> None:
+        self._editor = editor
         self._format = server.gui.add_dropdown("Format", list(_FORMATS), visible=planning)
         self._trajectory_button = server.gui.add_button("Save trajectory", visible=planning)
         self._planning = planning
@@ -35,7 +35,7 @@ class Downloads:
         self._trajectory_button.disabled = self._safe_trajectory() is None
 
     def _safe_trajectory(self) -> Trajectory | None:
-        motion = self._session.motion
+        motion = self._editor.motion
         return motion.trajectory if self._planning and motion and motion.failure is None else None
 
     async def _on_trajectory(self, event: GuiEvent[Any]) -> None:
@@ -44,7 +44,7 @@ class Downloads:
         _send(event, f"trajectory{_FORMATS[self._format.value]}", trajectory.save if trajectory else _refuse)
 
     async def _on_scene(self, event: GuiEvent[Any]) -> None:
-        _send(event, "scene.json", (self._session.query.scene or Scene()).save)
+        _send(event, "scene.json", (self._editor.query.scene or Scene()).save)
 
 
 def packed(name: str, write: Callable[[Path], None]) -> tuple[str, bytes]:

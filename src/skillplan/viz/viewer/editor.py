@@ -20,7 +20,7 @@ Solver = Callable[[Query], Motion]
 _DRAG_BUDGET = 0.03  # s for a first answer
 
 
-class Session:
+class Editor:
     """Answers the newest query on a thread of its own, and skips those that were replaced meanwhile.
 
     Attributes:
