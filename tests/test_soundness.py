@@ -33,9 +33,9 @@ def test_no_false_success_on_real_robots(data):
 def test_a_verdict_that_looks_only_at_waypoints_is_caught(monkeypatch):
     sweep = verdict.sweep
 
-    def blind_sweep(space, knots, spline, margins):
+    def blind_sweep(space, knots, spline, *rest):
         standing_still = spline * (np.arange(spline.shape[1]) == 0)[:, None]
-        return sweep(space, knots[:2], standing_still[:1], margins)
+        return sweep(space, knots[:2], standing_still[:1], *rest)
 
     monkeypatch.setattr(verdict, "sweep", blind_sweep)
     assert any(soundness.run(seed, DEMO).objection for seed in range(60))

@@ -62,7 +62,7 @@ def drag_obstacle_along_x(page, metres):
     page.mouse.up()
 
 
-def test_a_session_in_the_browser(page, skill, tmp_path, monkeypatch):
+def test_a_visit_in_the_browser(page, skill, tmp_path, monkeypatch):
     robot, start = demo.robot(), demo.starts()[0]
     table, box, obstacle = demo.scene().obstacles
     scene = sp.Scene([table, box, obstacle.named(MARKUP).moved(sp.Pose(ASIDE))], [("hand", "box")])

@@ -1,4 +1,4 @@
-"""The viewer as users hold it: the parts of the page, wired to a editor."""
+"""The viewer as users hold it: the parts of the page, wired to an editor."""
 
 from __future__ import annotations
 
