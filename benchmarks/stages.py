@@ -49,7 +49,7 @@ def per_pose(space):
     return FRAME * len(space.arm.joints) + SPHERE * len(space.arm.links) * len(space.scene.obstacles)
 
 
-def sweep_products(space, knots, spline, margins):
+def sweep_products(space, knots, spline, *_):
     """One pose for each 2 cm that the fastest link can move."""
     return per_pose(space) * (np.abs(spline[:, 1:].sum(axis=1)).sum(axis=0) @ space.arm.levers.T).max() / 0.02
 

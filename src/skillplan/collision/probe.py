@@ -171,7 +171,7 @@ def _against_link(space: Workspace, check: int, reach: float, count: int, first_
     return least, count
 
 
-@subroutine
+@inlined
 def probe(space: Workspace, q: Floats, reach: Floats, first_only: bool) -> int:
     """Move to `q`, and list in `space.contacts` the cells nearer to something than their check's `reach`.
 

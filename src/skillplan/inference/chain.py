@@ -72,6 +72,10 @@ class Chain:
         """The tool's pose, twist and Jacobians at the support states."""
         return tool_motion(self.robot.joints, self.states)
 
+    def __reduce__(self) -> tuple[type[Chain], tuple[Robot, Floats, Floats]]:
+        """Leaves behind what was computed from the states."""
+        return Chain, (self.robot, self.times, self.states)
+
     def with_states(self, states: Floats) -> Chain:
         return Chain(self.robot, self.times, states)
 

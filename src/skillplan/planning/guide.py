@@ -57,7 +57,7 @@ class Guide:
         if targets:
             moved = route.expected(targets)
             centres = shifted_poses(centres, moved[:, :m])
-        expected, axes, lead_in = route.expected(observations), outline.band.copy(), _NO_LEAD_IN
+        expected, axes, lead_in = route.expected(observations), outline.band, _NO_LEAD_IN
         offsets = expected[:, :m] - moved[:, :m]
         if not (start.phase or outline.has_run_up) and outline.surprise(offsets[0]) > KEPT:
             expected, lead_in = moved, _lead_in(offsets[0], route.duration)
@@ -67,8 +67,8 @@ class Guide:
         if len(lead_in):
             shifts, rates = fade(offsets[0], np.zeros(m), phases[0], 0.0, phases)
             poses, velocities = shifted_poses(poses, shifts), np.where(phases[:, None] < 0, rates, velocities)
-        else:
-            axes[: _end_of_approach(outline, knots, offsets)] = 0
+        elif axes[: (joined := _end_of_approach(outline, knots, offsets))].any():
+            axes = np.concatenate([np.zeros((joined, 6, 6)), axes[joined:]])
         return cls(route, observations, knots, phases, poses, velocities, centres, axes)
 
     def relaxed(self) -> Guide:

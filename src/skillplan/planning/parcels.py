@@ -44,7 +44,7 @@ class Packer:
         """The shared parts, and the queries with references to them."""
         models = {id(model): model for query in queries for model in (query.robot, query.skill) if model is not None}
         parts = models | {id(part): part for query in queries for part in self._scenery.get(id(query.scene), ())}
-        packed = dumps(queries, list(parts.values()))
+        packed = dumps(queries, list(parts.values()), cloudpickle.Pickler)  # slower, but takes any factor
         return [self._parcel(part, key in models) for key, part in parts.items()], packed
 
     def next_round(self) -> None:
@@ -96,15 +96,15 @@ def _large_arrays(scene: Scene) -> list[Any]:
     return [array for array in arrays.values() if array.nbytes > _LARGE]
 
 
-def dumps(value: object, known: Sequence[object]) -> bytes:
+def dumps(value: object, known: Sequence[object], pickler: type = pickle.Pickler) -> bytes:
     """Pickle for one trip to or from a worker, with references in place of the objects that both sides have."""
     places = {id(part): place for place, part in enumerate(known)}
 
-    class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    class Pickler(pickler):  # type: ignore[misc]
         def persistent_id(self, part: object) -> int | None:
             return places.get(id(part))
 
-    Pickler(stream := io.BytesIO()).dump(value)
+    Pickler(stream := io.BytesIO(), pickle.HIGHEST_PROTOCOL).dump(value)
     return stream.getvalue()
 
 
