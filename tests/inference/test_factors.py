@@ -78,7 +78,10 @@ def test_limits(jaco, chain):
     assert jacobian_error(factor, chain) < 1e-7
     # The worst row is the worst Bézier control point, less the margin, in units of give.
     velocity = BPoly.from_derivatives(TIMES, np.stack([chain.positions, chain.velocities], axis=1)).derivative()
-    shares = [np.abs(velocity.c[1:]) / jaco.max_velocity, np.abs(velocity.derivative().c) / jaco.max_acceleration]
+    shares = [
+        np.abs(velocity.c[1:]) / jaco.max_velocity,
+        np.abs(velocity.derivative().c) / (0.6 * jaco.max_acceleration),
+    ]
     assert factor.linearize(chain).values.max() == pytest.approx((max(map(np.max, shares)) - 0.96) / 0.004)
 
 

@@ -21,7 +21,7 @@ def test_in_free_space_the_way_is_straight_and_as_quick_as_the_limits_allow(jaco
     trajectory = sp.move(jaco, start, start + SWING).trajectory
     np.testing.assert_allclose(trajectory.positions[:, 1:] - start[1:], 0, atol=1e-9)
     assert trajectory.positions[-1].tolist() == (start + SWING).tolist()
-    assert 0.99 < trajectory.extremes.peak(1)[0] / jaco.max_velocity[0] <= 1
+    assert 0.98 < trajectory.extremes.peak(1)[0] / jaco.max_velocity[0] <= 1
 
 
 def test_a_joint_with_no_range_stays_locked(jaco, start, plate):

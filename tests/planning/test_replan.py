@@ -31,6 +31,20 @@ def test_replanning_fifty_times_a_second_stays_smooth_to_the_end(plan, jaco, sta
     assert elapsed == pytest.approx(first.trajectory.duration, abs=0.1)
 
 
+@pytest.mark.parametrize("seed", range(2))
+def test_a_loop_with_noisy_measurements_and_a_drifting_object_keeps_its_pace(carrying, jaco, start, seed):
+    rng, plan, elapsed = np.random.default_rng(seed), sp.reproduce(carrying, jaco, start), 0.0
+    planned = plan.trajectory.duration
+    while plan.trajectory.duration > 0.3:
+        elapsed += 0.02
+        position, velocity = (
+            plan.trajectory.at(0.02, k) + rng.normal(0, size, 6) for k, size in enumerate([2e-4, 2e-3])
+        )
+        shift = sp.Pose(rng.normal((0, 0.003 * elapsed, 0), 0.0003))
+        plan = sp.replan(plan, 0.02, objects=shift, position=position, velocity=velocity)
+        assert elapsed + plan.trajectory.duration < 1.2 * planned
+
+
 @pytest.mark.parametrize("share", [0.3, 0.75, 0.85, 0.97])
 def test_an_arm_that_was_stopped_or_is_a_little_off_resumes(plan, share, tool_path):
     at = share * plan.trajectory.duration
@@ -57,6 +71,17 @@ def test_an_obstacle_that_moves_into_the_way_is_avoided(box_skill, jaco, start):
     scene = scene.moved("ball", jaco.tool_pose(old.trajectory.at(3 * at)))
     assert not sp.check(old.trajectory, jaco, scene).ok
     assert_takes_over(sp.replan(old, at, scene=scene), old, at)
+
+
+def test_a_replan_never_changes_route_under_way(jaco, start):
+    rng, s = np.random.default_rng(0), np.linspace(0, 1, 150)
+    first, last, ease = np.array(jaco.tool_pose(start).position), np.array([0.45, 0.05, 0.3]), s * s * (3 - 2 * s)
+    line, bulge = first + np.outer(ease, last - first), np.outer(np.sin(np.pi * ease), [0, 0, 0.17])
+    skill = sp.learn([sp.Demonstration(8 * s, line + side * bulge + rng.normal(0, 0.004, 3)) for side in (1, -1) * 8])
+    old = sp.reproduce(skill, jaco, start)
+    scene = sp.Scene([sp.Sphere(0.02, pose=jaco.tool_pose(old.trajectory.at(0.65 * old.trajectory.duration)))])
+    assert sp.reproduce(skill, jaco, start, scene).ok
+    assert not sp.replan(old, 0.35 * old.trajectory.duration, scene=scene).ok
 
 
 def test_a_moved_object_is_followed_again_and_again(box_skill, jaco, start, tool_path):

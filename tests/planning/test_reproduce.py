@@ -72,7 +72,7 @@ def test_a_new_duration_rescales_the_whole_motion_within_limits(box_skill, jaco,
     for plan in (slow, rushed):
         np.testing.assert_allclose(tool_path(plan), tool_path(usual), atol=2e-3)
     speeds = np.abs(rushed.trajectory.at(np.linspace(0, rushed.trajectory.duration, 2000), 1)) / jaco.max_velocity
-    assert 0.98 < speeds.max() <= 1
+    assert 0.97 < speeds.max() <= 1
 
 
 def test_a_continuous_joint_keeps_its_winding(box_skill, jaco, start):
@@ -211,7 +211,7 @@ def assert_draws_it_whole(plan, skill):
     times = trajectory.duration - skill.duration * (1 - phases)
     assert np.linalg.norm(plan.robot.tool_poses(trajectory.at(times))[0] - skill.positions(phases), axis=1).max() < 0.01
     np.testing.assert_allclose(trajectory.channel_at("pen", times), skill.channel("pen", phases), atol=0.03)
-    assert plan.joins_at is None
+    assert plan.joins_at == pytest.approx(times[0], abs=0.02)
 
 
 def test_a_skill_with_no_run_up_gets_a_lead_in(circle, jaco, start):
@@ -225,6 +225,12 @@ def test_a_skill_with_no_run_up_gets_a_lead_in(circle, jaco, start):
         assert_draws_it_whole(plan, circle)
     assert sp.reproduce(circle, jaco, start, duration=20).trajectory.duration == pytest.approx(20)
     assert sp.reproduce(circle, jaco, sp.Target(circle.positions(0.0))).trajectory.duration <= circle.duration
+
+
+def test_samples_of_the_prior_leave_a_lead_in_alone(circle, jaco, start):
+    guide = sp.reproduce(circle, jaco, start).outcome.draft.guide
+    moved = np.abs(guide.draw(np.random.default_rng(0)) - guide.poses).max(axis=1) > 0
+    assert moved.tolist() == (guide.phases > 0).tolist() and guide.phases[0] < 0
 
 
 def test_a_replan_says_when_it_is_back_on_a_skill_that_has_moved(circle, jaco):

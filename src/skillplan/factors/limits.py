@@ -9,6 +9,7 @@ from skillplan.robot.robot import Robot
 
 _POSITION_MARGIN = 0.004  # rad or m
 _RATE_MARGIN = 0.04  # of a velocity or acceleration limit
+_USABLE_ACCELERATION = 0.6  # of the limit; a cubic through samples may overshoot a reversal by two thirds
 _FORESIGHT = 100  # margins from its bound within which a value is shown to the solver
 
 # Two control points each of position, velocity and acceleration. On a segment of h seconds, they are
@@ -31,7 +32,7 @@ class LimitFactor:
         h = (times[1:] - times[:-1])[:, None, None]
         terms = _TERMS if rates else _TERMS[:, :2]
         self._weights = terms[0] + terms[1] * h + (terms[2] + terms[3] / h) / h
-        top = np.array([robot.upper, robot.max_velocity, robot.max_acceleration])
+        top = np.array([robot.upper, robot.max_velocity, _USABLE_ACCELERATION * robot.max_acceleration])
         bottom, margins = -top, _RATE_MARGIN * top
         bottom[0], margins[0] = robot.lower, _POSITION_MARGIN
         inset = np.minimum(margins, (top - bottom) / 2)

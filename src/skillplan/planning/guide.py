@@ -28,6 +28,7 @@ _WITHIN_REACH = 3.0  # an expected path that strays further is still on its appr
 
 # A lead-in takes as long as these speeds ask, and has this many segments.
 _LEAD_IN_SPEED, _LEAD_IN_SPIN, _SHORTEST_LEAD_IN, _LEAD_IN_SEGMENTS = 0.15, 0.4, 0.5, 7  # m/s, rad/s, s
+_MOST_HASTE = 2.5  # how much quicker than a lead-in a run-up may have to be
 _NO_LEAD_IN = np.empty(0)
 _GREATEST_TWIST = 2.0  # rad from the taught orientation, even where that is loose, unless it is nearly free
 
@@ -36,8 +37,9 @@ _GREATEST_TWIST = 2.0  # rad from the taught orientation, even where that is loo
 class Guide:
     """The route from some phase on: a prior mean at the chain's N knots, and a band at the route's K phases.
 
-    A skill with no run-up is not bent toward a start far from the taught ones: a lead-in, at negative phases,
-    takes the tool to its beginning. Rates are per unit phase, and m is 6 for a skill with orientation, else 3.
+    A skill with no run-up, or too short a one, is not bent toward a start far from the taught ones: a lead-in, at
+    negative phases, takes the tool to its beginning. Rates are per unit phase, and m is 6 for a skill with
+    orientation, else 3.
     """
 
     route: Route
@@ -59,8 +61,10 @@ class Guide:
             centres = shifted_poses(centres, moved[:, :m])
         expected, axes, lead_in = route.expected(observations), outline.band, _NO_LEAD_IN
         offsets = expected[:, :m] - moved[:, :m]
-        if not (start.phase or outline.has_run_up) and outline.surprise(offsets[0]) > KEPT:
-            expected, lead_in = moved, _lead_in(offsets[0], route.duration)
+        if not start.phase and outline.surprise(offsets[0]) > KEPT:
+            needed = _lead_in_seconds(offsets[0]) / route.duration
+            if needed > _MOST_HASTE * outline.run_up:
+                expected, lead_in = moved, np.linspace(-needed, 0, _LEAD_IN_SEGMENTS, endpoint=False)
         knots, phases = outline.knots_from(lead_in[0] if len(lead_in) else start.phase, lead_in)
         poses = shifted_poses(outline.poses[knots], expected[knots, :m])
         velocities = outline.velocities[knots] + expected[knots, m:]
@@ -107,7 +111,9 @@ class Guide:
 
     @property
     def joining_phase(self) -> float | None:
-        """When the tool is back on the skill, if its start made it miss some of the constrained part."""
+        """When the tool is back on the skill, after a lead-in or after missing some of the constrained part."""
+        if self.phases[0] < 0:
+            return 0.0
         missed = self.outline.core.any(axis=(1, 2)) & ~self.axes.any(axis=(1, 2))
         if self.lag is not None:
             missed |= np.abs(np.matvec(self.axes[..., : self.lag.shape[1]], self.lag)).max(axis=1) > HELD
@@ -119,7 +125,8 @@ class Guide:
         weights = self.outline.weights(self.knots, self.route)
         deviations = np.zeros((len(self.knots), weights.shape[-1]))
         for i, (before, after) in enumerate(weights):
-            deviations[i + 1] = np.linalg.solve(after, rng.standard_normal(len(after)) - before @ deviations[i])
+            if after.any():  # not in a lead-in
+                deviations[i + 1] = np.linalg.solve(after, rng.standard_normal(len(after)) - before @ deviations[i])
         return shifted_poses(self.poses, deviations[:, : self.velocities.shape[1]])
 
     def factors(self, chain: Chain, give: float, *, between_knots: bool) -> list[Factor]:
@@ -179,15 +186,15 @@ class Guide:
         return self.centres[states] if self.lag is None else shifted_poses(self.centres[states], self.lag[states])
 
 
-def _lead_in(offset: Floats, duration: float) -> Floats:
-    """The negative phases of a motion that takes up an offset (m,), for a skill of this many seconds."""
-    seconds = max(math.hypot(*offset[:3]) / _LEAD_IN_SPEED, math.hypot(*offset[3:]) / _LEAD_IN_SPIN, _SHORTEST_LEAD_IN)
-    return np.linspace(-seconds / duration, 0, _LEAD_IN_SEGMENTS, endpoint=False)
+def _lead_in_seconds(offset: Floats) -> float:
+    return max(math.hypot(*offset[:3]) / _LEAD_IN_SPEED, math.hypot(*offset[3:]) / _LEAD_IN_SPIN, _SHORTEST_LEAD_IN)
 
 
 def _end_of_approach(outline: Outline, knots: Ints, offsets: Floats) -> int:
     """The support state from which a start that lies `offsets` (K, m) from the band is held to it."""
-    first, latest = int(knots[0]), outline.latest_join(int(knots[0]))
+    first, deadline = int(knots[0]), outline.deadline(int(knots[0]))
+    latest = int(knots[np.searchsorted(knots, deadline, "right") - 1])
+    latest = latest if latest > first else deadline
     deviations = np.abs(np.matvec(outline.band[first:, :, : offsets.shape[1]], offsets[first:])).max(axis=1)
     joined = (deviations <= HELD) & (np.maximum.accumulate(deviations[::-1])[::-1] <= _WITHIN_REACH)
     joined[latest - first] = True

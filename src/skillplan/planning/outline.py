@@ -19,7 +19,7 @@ _LEAST_KNOTS = 20
 # The curve through the knots may miss the mean by this many standard deviations, and by no more than
 # this share of the motion's size and this many radians.
 _FIT, _FIT_SHARE, _FIT_ANGLE = 0.25, 0.004, 0.02
-_SLIVER = 0.05  # of the step between support states; a knot that follows the start more closely is left out
+_SLIVER = 0.5  # of the step between support states; a knot that follows the start more closely is left out
 _SHORTEST_APPROACH, _LONGEST_APPROACH = 0.15, 0.6  # of the route's clock; the second, of what is left of it
 
 # A direction is constrained if its spread is below these. The stricter pair applies all through a loose stretch,
@@ -44,7 +44,7 @@ class Outline:
             still converging or already parting.
         ik_weights: (K, 6, 6) for `follow`.
         widest_angles: (K,) the greatest spread of orientation, in radians.
-        has_run_up: whether the route soon comes to a loose stretch in which any start can join it.
+        run_up: the phase at which an early loose stretch ends, in which a start can join the route; 0 if there is none.
     """
 
     def __init__(self, route: Route) -> None:
@@ -64,17 +64,17 @@ class Outline:
             fade(still, -route.velocities[-1], 1.0, route.phases[knots[-3]], route.phases),
         )
         self.poses, self.velocities = shifted_poses(poses, offsets), route.velocities + rates
-        wide = _with_fringe(route)
+        events = channel_events(route.channels)
+        wide = _with_fringe(route, knots, events)
         tight = [_constrained(spreads, loose, knots) for loose in (route.loose, wide)]
         spreads = np.maximum(spreads, _LEAST_SPREAD)
         self.band, self.core = (directions * (constrained / spreads)[..., None] for constrained in tight)
         self.ik_weights = directions.copy()
         self.ik_weights[:, 3:] *= (METRES_PER_RADIAN / (1 + (spreads[:, 3:] / _FREE_ANGLE) ** 4))[..., None]
-        events, run_ups = channel_events(route.channels), _run_ups(wide, self._clock)
+        run_ups = _run_ups(wide, self._clock)
         self._deadlines = sorted([*events, *(event + 1 for event in events), *(end for _, end in run_ups)])
-        self.has_run_up = any(
-            self._clock[first] < _SHORTEST_APPROACH and end <= min(events, default=end) for first, end in run_ups
-        )
+        early = [end for first, end in run_ups if self._clock[first] < _SHORTEST_APPROACH]
+        self.run_up = float(route.phases[early[0]]) if early and early[0] <= min(events, default=early[0]) else 0.0
         self.widest_angles = spreads[:, 5]
         self._first_axes = directions[0] / spreads[0, :, None]
         self._weights = {(0, knots[1]): whiten(*route.chain(knots))}
@@ -112,15 +112,14 @@ class Outline:
             self._weights[key] = np.concatenate([whiten(*route.chain(knots[:2])), whole[len(whole) + 2 - len(knots) :]])
         return self._weights[key]
 
-    def latest_join(self, first: int) -> int:
+    def deadline(self, first: int) -> int:
         """The support state by which a tool that is off the skill at state `first` must be back on it.
 
-        That is before a gripper next acts, and at the end of a run-up.
+        That is when a gripper next acts, or at the end of a loose stretch.
         """
         late = np.searchsorted(self._clock, self._clock[first] + _LONGEST_APPROACH * (1 - self._clock[first]))
         latest = min([int(late), *(state for state in self._deadlines if state > first)])
-        knots = self._knots[(self._knots > first) & (self._knots <= latest)]
-        return int(knots[-1]) if len(knots) else min(max(latest, first + 1), len(self._phases) - 1)
+        return min(max(latest, first + 1), len(self._phases) - 1)
 
 
 def fade(offset: Floats, rate: Floats, begin: float, end: float, phases: Floats) -> tuple[Floats, Floats]:
@@ -153,9 +152,16 @@ def _constrained(spreads: Floats, loose: Bools, knots: Ints) -> Bools:
     return constrained & constrained[before] & constrained[after]
 
 
-def _with_fringe(route: Route) -> Bools:
-    """The loose phases, each stretch of them grown for as long as the spread stays well above its least."""
+def _with_fringe(route: Route, knots: Ints, events: list[int]) -> Bools:
+    """The loose phases, each stretch of them grown for as long as the spread stays well above its least.
+
+    Where a gripper acts, there is no fringe.
+    """
     wide = route.loose | (route.spreads > max(2 * route.spreads.min(), _FRINGE * route.path.size))
+    for event in events:
+        after = int(np.searchsorted(knots, event, "right"))
+        segment = slice(knots[after - 1], knots[after] + 1)
+        wide[segment] = route.loose[segment]
     for first, end in stretches(wide):
         wide[first:end] = route.loose[first:end].any()
     return wide

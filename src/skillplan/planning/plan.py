@@ -120,7 +120,7 @@ class Plan:
 
     @cached_property
     def joins_at(self) -> float | None:
-        """Seconds until the tool is on the skill, if it starts so far off as to miss some of the constrained part."""
+        """Seconds until the tool is on the skill, if it needs a lead-in or misses some of the constrained part."""
         if not self.outcome or not (guide := self.outcome.draft.guide) or (phase := guide.joining_phase) is None:
             return None
         return float(guide.times_of(np.array(phase), self.outcome.trajectory))

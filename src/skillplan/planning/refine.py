@@ -30,7 +30,7 @@ _PAST_CONTACT = 0.002  # of the duration; a contact is sampled just after it beg
 _CRAMPED = 0.6  # of the clearance that is wanted and that both ends have; a plan that keeps less is worth another round
 _PRECISE_STEP = 0.01  # rad
 _SAMPLING_DAMPING = 0.2  # the usual damping would hold a sample near the mode
-_SLOWING_TO_SPARE, _MOST_SLOWING = 1.1, 2.0
+_SLOWING_TO_SPARE, _MOST_SLOWING = 1.03, 2.0
 _SHORTEST = 0.1  # s
 
 

@@ -24,6 +24,7 @@ from skillplan.planning.target import Target
 from skillplan.scene.scene import Scene
 
 _LEAST_KNOTS = 5
+_SLIVER = 0.15  # of the next segment; a knot that follows the start more closely would turn noise into acceleration
 _LEAST_LEFT = 0.001  # s
 
 
@@ -107,7 +108,8 @@ def _but(target: Target, **changes: Any) -> Target:
 
 def _times_after(old: Chain, at: float) -> Floats:
     """The old support times counted from `at`, with more between them once few are left."""
-    times = np.append(0.0, old.times[old.times >= at + _LEAST_LEFT / 2] - at)
+    inner = old.times[1:-1]
+    times = np.concatenate([[at], inner[inner > at + _SLIVER * (old.times[2:] - inner)], old.times[-1:]]) - at
     while len(times) < _LEAST_KNOTS:
         longest = int(np.diff(times).argmax())
         times = np.insert(times, longest + 1, times[longest : longest + 2].mean())

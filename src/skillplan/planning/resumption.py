@@ -6,6 +6,7 @@ often it is replanned. The mean moves with the skill's objects, and eases into t
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -20,6 +21,8 @@ from skillplan.robot.kinematics import tool_motion
 from skillplan.skill.route import Route
 
 _CATCHING_UP = 0.2  # of the phase, unless the skill allows less
+_LEAST_CATCHING_UP = 0.1  # s
+_GENTLE = 1.0  # m/s² or rad/s² of the tool, beyond which catching up takes longer
 
 
 def resume(old: Guide, route: Route, remainder: Chain, phase: float, state: Floats) -> Guide:
@@ -36,12 +39,12 @@ def resume(old: Guide, route: Route, remainder: Chain, phase: float, state: Floa
     actual = tool_motion(remainder.robot.joints, state[None])
     offset = pose_errors(actual, guide.poses[:1])[0][0, :m]
     rate = actual.twists[0, :m] * duration - guide.velocities[0]
-    latest = min(route.phases[guide.outline.latest_join(int(knots[0]))], phase + _CATCHING_UP)
-    latest = 0.0 if phases[1] <= 0 else latest
-    joining = phases[max(np.searchsorted(phases, latest + 1e-9) - 1, 1)]
+    deadline = 0.0 if phase < 0 else route.phases[guide.outline.deadline(int(knots[0]))]
+    gentle = max(math.sqrt(6 * math.hypot(*offset) / _GENTLE) / duration, 4 * math.hypot(*rate) / _GENTLE / duration**2)
+    joining = min(phase + max(min(deadline - phase, _CATCHING_UP), gentle, _LEAST_CATCHING_UP / duration), 1.0)
     offsets, rates = fade(offset, rate, phase, joining, phases)
-    # Nothing may be left to catch up when a gripper acts, even if that is too soon and the plan must fail.
-    lag = fade(offset, rate, phase, joining, route.phases)[0] * (route.phases < latest - 1e-9)[:, None]
+    # The band allows for nothing more once a gripper acts, even if the motion must then slow down or fail.
+    lag = fade(offset, rate, phase, joining, route.phases)[0] * (route.phases < deadline)[:, None]
     return replace(
         guide,
         poses=shifted_poses(guide.poses, offsets),

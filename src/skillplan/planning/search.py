@@ -37,9 +37,7 @@ def search(problem: Problem, warm: Draft | None = None) -> Result:
     nearest: Outcome | None = None
     dead_ends, attempts, clearance = 0, 0, problem.clearance
     if warm:
-        attempts, nearest = 1, refine(problem, warm, Lessons(clearance))
-        if nearest.failure:  # the old plan may still do as it is
-            nearest = min(nearest, judge(problem, warm, Lessons(clearance)), key=_shortfall)
+        attempts, nearest = 1, _refine_warm(problem, warm, Lessons(clearance))
         if nearest.failure is None:
             return Result(None, nearest, attempts)
     while dead_ends < patience and not (attempts and problem.out_of_time):
@@ -60,6 +58,15 @@ def search(problem: Problem, warm: Draft | None = None) -> Result:
         if nearest and nearest.failure is None and attempts >= len(routes):  # each route has had its turn
             break
     return Result(_explained(failure if dead_ends else None, nearest), nearest, attempts)
+
+
+def _refine_warm(problem: Problem, draft: Draft, lessons: Lessons) -> Outcome:
+    """The old plan as it is may still do, and is preferred to a failure or to a slower motion."""
+    refined = refine(problem, draft, lessons)
+    if refined.failure is None and refined.trajectory.duration <= draft.chain.times[-1] + 1e-9:
+        return refined
+    unchanged = judge(problem, draft, lessons)
+    return refined if refined.failure is None and unchanged.cramped else min(unchanged, refined, key=_shortfall)
 
 
 def _impossible(problem: Problem) -> Failure | None:

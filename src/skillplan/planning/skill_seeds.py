@@ -14,7 +14,7 @@ from skillplan.geometry.rotations import quaternion_of
 from skillplan.planning.draft import Draft, Seed, along, arc_lengths, chain_through, list_stops
 from skillplan.planning.guide import Guide
 from skillplan.planning.ik import follow, matched_velocities
-from skillplan.planning.outline import stretches
+from skillplan.planning.outline import Outline, stretches
 from skillplan.planning.query import Problem
 from skillplan.planning.reach import configurations, start_configuration, tracks, way_to
 from skillplan.planning.target import Target
@@ -31,6 +31,9 @@ _SAMPLE_EVERY = 3  # attempts; the others sample in joint space
 
 def skill_seeds(problem: Problem, routes: Sequence[Route], resumed: Guide | None = None) -> Iterator[Seed]:
     """Without end. Each route gets its turn, the most likely first; `resumed` stands in for its route's guide."""
+    if resumed and problem.phase:  # past the run-up, a change of route would cut across the skill, gripper and all
+        may_change = problem.phase < resumed.outline.run_up
+        routes = [r for r in routes if r is resumed.route or (may_change and problem.phase < Outline.of(r).run_up)]
     guides = [resumed if resumed and resumed.route is route else _make_guide(problem, route) for route in routes]
     if len(guides) > 1:
         guides.sort(key=lambda guide: -guide.route.log_likelihood(guide.observations))

@@ -11,7 +11,7 @@ from skillplan.inference.chain import Chain
 from skillplan.planning.limits import sampled_accelerations
 from skillplan.trajectory import DEFAULT_RATE
 
-_HEADROOM = 1.002  # for the rounding in files
+_HEADROOM = 1.01  # for the rounding in files, and the noise in a measured state that a replan starts from
 
 
 def timed(chain: Chain, wanted: float) -> Chain:
