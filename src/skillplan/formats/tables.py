@@ -78,11 +78,13 @@ def parse_rows(layout: Layout, *, ragged: bool = False) -> Table:
     for numbers, rows, is_last in _blocks(layout):
         cells = _parse_quickly(layout, rows, wordy)
         if cells is None:
-            split = list(split_rows(rows, _separator(layout)))
+            split: Sequence[Sequence[str]]
             if ragged:
+                # Tuples of text, unlike lists, never set off the garbage collector's full passes.
+                split = list(map(tuple, split_rows(rows, _separator(layout))))
                 _check_size(layout, line_count, max(map(len, split)))
             else:
-                split = _squared(layout, split, numbers, is_last)
+                split = _squared(layout, list(split_rows(rows, _separator(layout))), numbers, is_last)
             cells = [_parse_cells(column, layout) for column in zip_longest(*split, fillvalue="")]
         wordy = {at for at, (values, _) in enumerate(cells) if np.isnan(values).any()}
         blocks.append(cells)
