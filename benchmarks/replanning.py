@@ -21,30 +21,37 @@ def nearest_obstacle(plan, times):
     return obstacles[np.argmin(gaps)] if obstacles else None
 
 
-def measure(suite, yardstick):
+def disturbances(suite):
+    """For each problem: its plan, when to replan, and an obstacle's name and new pose."""
     rng = np.random.default_rng(0)
-    milliseconds, solvable, solved, jump = [], 0, 0, 0.0
-    for problem in suite.problems:
-        plan = suite.plan(problem)
-        if not plan.ok:
-            continue
+    for plan in filter(None, map(suite.plan, suite.problems)):
         at = rng.uniform(0.05, 0.3) * plan.trajectory.duration
-        if (obstacle := nearest_obstacle(plan, np.linspace(at, plan.trajectory.duration, 40))) is None:
-            continue
-        direction = rng.normal(size=3)
-        pose = sp.Pose(SHIFT * direction / np.linalg.norm(direction)) @ obstacle.pose
-        new, spent = timed(lambda: sp.replan(plan, at, scene=plan.scene.moved(obstacle.name, pose)))  # noqa: B023
-        here, scene = plan.trajectory.at(at), plan.scene.moved(obstacle.name, pose)
+        if obstacle := nearest_obstacle(plan, np.linspace(at, plan.trajectory.duration, 40)):
+            direction = rng.normal(size=3)
+            yield plan, at, obstacle.name, sp.Pose(SHIFT * direction / np.linalg.norm(direction)) @ obstacle.pose
+
+
+def replan(plan, at, name, pose):
+    return sp.replan(plan, at, scene=plan.scene.moved(name, pose))
+
+
+def measure(suite, yardstick):
+    cases = list(disturbances(suite))
+    results = [timed(replan, *case) for case in cases]
+    milliseconds, solved, jump = [], 0, 0.0
+    for (plan, at, *_), (new, spent) in zip(cases, results):
+        here = plan.trajectory.at(at)
         if suite.skill:
-            fresh = sp.reproduce(suite.skill, suite.robot, here, scene)
+            fresh = sp.reproduce(suite.skill, suite.robot, here, new.scene)
         else:
-            fresh = sp.move(suite.robot, here, problem["goal"], scene)
+            fresh = sp.move(suite.robot, here, plan.query.goal, new.scene)
         if fresh.ok:
             milliseconds.append(spent)
-            solvable, solved = solvable + 1, solved + new.ok
+            solved += new.ok
         if new.ok:
             jump = max(jump, *(np.abs(new.trajectory.at(0, k) - plan.trajectory.at(at, k)).max() for k in (0, 1)))
-    print(f"{suite.name}: {solved} of {solvable}; {percentiles(milliseconds, yardstick)}; largest jump {jump:.0e}")
+    times = percentiles(milliseconds, yardstick)
+    print(f"{suite.name}: {solved} of {len(milliseconds)}; {times}; largest jump {jump:.0e}")
 
 
 if __name__ == "__main__":
