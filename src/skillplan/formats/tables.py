@@ -5,7 +5,6 @@ import re
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -80,12 +79,13 @@ def parse_rows(layout: Layout, *, ragged: bool = False) -> Table:
         if cells is None:
             split: Sequence[Sequence[str]]
             if ragged:
-                # Tuples of text, unlike lists, never set off the garbage collector's full passes.
+                # Tuples of text, unlike lists or an iterator for each row, do not set off full garbage collections.
                 split = list(map(tuple, split_rows(rows, _separator(layout))))
                 _check_size(layout, line_count, max(map(len, split)))
             else:
                 split = _squared(layout, list(split_rows(rows, _separator(layout))), numbers, is_last)
-            cells = [_parse_cells(column, layout) for column in zip_longest(*split, fillvalue="")]
+            columns = ([row[at] if at < len(row) else "" for row in split] for at in range(max(map(len, split))))
+            cells = [_parse_cells(column, layout) for column in columns]
         wordy = {at for at, (values, _) in enumerate(cells) if np.isnan(values).any()}
         blocks.append(cells)
         lines.append(numbers)

@@ -109,7 +109,7 @@ def _but(target: Target, **changes: Any) -> Target:
 def _times_after(old: Chain, at: float) -> Floats:
     """The old support times counted from `at`, with more between them once few are left."""
     inner = old.times[1:-1]
-    times = np.concatenate([[at], inner[inner > at + _SLIVER * (old.times[2:] - inner)], old.times[-1:]]) - at
+    times: Floats = np.concatenate([[at], inner[inner > at + _SLIVER * (old.times[2:] - inner)], old.times[-1:]]) - at
     while len(times) < _LEAST_KNOTS:
         longest = int(np.diff(times).argmax())
         times = np.insert(times, longest + 1, times[longest : longest + 2].mean())
