@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from skillplan.geometry.arrays import Floats, Ints
 from skillplan.geometry.splines import cubic_weights
-from skillplan.robot.kinematics import ToolMotion, tool_motion
+from skillplan.robot.kinematics import ToolMotion, tool_at_rest, tool_motion
 from skillplan.robot.robot import Robot
 
 
@@ -89,9 +89,7 @@ class Chain:
 
     def tool_at(self, stencil: Stencil) -> ToolMotion:
         """The tool's pose and Jacobian at a stencil's times. Its twists are left at zero."""
-        states = np.zeros((len(stencil.segments), 2 * self.dofs))
-        states[:, : self.dofs] = self.positions_at(stencil)
-        return tool_motion(self.robot.joints, states)
+        return tool_at_rest(self.robot.joints, self.positions_at(stencil))
 
     def residuals(self, stencil: Stencil, values: Floats, jacobians: Floats, *, one_sided: bool = False) -> Residuals:
         """From errors (M, E) at a stencil's times, and their Jacobians (M, E, joints) by the positions there."""

@@ -23,9 +23,9 @@ def clearances(trajectory: Trajectory, robot: Robot, scene: Scene | None, times:
     return _measured(Checker(robot, scene or EMPTY_SCENE), configurations, FARTHEST)
 
 
-def least_clearance(trajectory: Trajectory, robot: Robot, scene: Scene | None) -> float:
+def least_clearance(checker: Checker, trajectory: Trajectory) -> float:
     """The least of `clearances`, from samples that close in on it."""
-    checker, knots = Checker(robot, scene or EMPTY_SCENE), trajectory.times
+    knots = trajectory.times
     # A segment's coefficients bound its travel, and the levers turn that into metres.
     motion = np.abs(trajectory.spline[:, 1:]).sum(axis=1) @ checker.arm.levers.max(axis=0, initial=0.0)
     covered = np.append(0.0, np.cumsum(motion + 1e-9))

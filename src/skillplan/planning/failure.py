@@ -40,6 +40,25 @@ class Failure:
     amount: float | None = None
 
 
+class Judged:
+    """A result that may have failed. It is true if it is ok."""
+
+    failure: Failure | None
+
+    @property
+    def ok(self) -> bool:
+        """Whether the motion was checked, and passed."""
+        return self.failure is None
+
+    @property
+    def reason(self) -> str:
+        """Why it is not ok; empty if it is."""
+        return self.failure.message if self.failure else ""
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+
 def contact_failure(contact: Contact, time: float | None, preamble: str = "Link ") -> Failure:
     link, other, is_self, distance = contact
     if distance == 0:

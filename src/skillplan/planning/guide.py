@@ -16,7 +16,7 @@ from skillplan.geometry.splines import evaluate
 from skillplan.inference.chain import Chain, Factor
 from skillplan.planning.failure import Failure
 from skillplan.planning.outline import Outline, fade
-from skillplan.robot.kinematics import tool_motion
+from skillplan.robot.kinematics import tool_at_rest
 from skillplan.robot.robot import Robot
 from skillplan.skill.route import Observation, Route
 from skillplan.trajectory import Trajectory
@@ -153,7 +153,7 @@ class Guide:
         ahead = slice(self.knots[0] + 1, None)
         times = self.times_of(self.route.phases[ahead], trajectory)
         q = evaluate(trajectory.times, trajectory.spline, times)
-        errors = pose_errors(tool_motion(robot.joints, np.concatenate([q, q], axis=1)), self._middles(ahead))[0]
+        errors = pose_errors(tool_at_rest(robot.joints, q), self._middles(ahead))[0]
         deviations = np.abs(np.matvec(self.axes[ahead], errors))
         worst = float(deviations.max())
         if worst <= KEPT:

@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from skillplan.collision.checker import EMPTY_SCENE
+from skillplan.collision.checker import EMPTY_SCENE, Checker
 from skillplan.errors import NoPlanError, SkillplanError
 from skillplan.geometry.arrays import Floats
 from skillplan.inference.chain import Chain
 from skillplan.jit import working_time
 from skillplan.planning.clearance import least_clearance
-from skillplan.planning.failure import Failure
+from skillplan.planning.failure import Failure, Judged
+from skillplan.planning.guide import Guide
 from skillplan.planning.posterior import Lessons, linearized
 from skillplan.planning.query import Problem, Query
 from skillplan.planning.refine import Outcome, refine
@@ -30,11 +31,11 @@ _TRIES_PER_SAMPLE = 5
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Plan:
+class Plan(Judged):
     """A checked trajectory, or the reason why there is none.
 
     Attributes:
-        failure: None if the plan is ok.
+        failure: None if the plan is `ok`: checked, free of collision, within limits and true to the skill.
         skill: the query's, with its objects in place.
         attempts: how many first guesses were tried.
         seconds: how long planning took, compilation aside.
@@ -61,8 +62,7 @@ class Plan:
     @property
     def start_phase(self) -> float:
         """Of the skill. It is above 0 for a replan, and below it if a lead-in comes first."""
-        guide = self.outcome.draft.guide if self.outcome else None
-        return float(guide.phases[0]) if guide else 0.0
+        return float(self._guide.phases[0]) if self._guide else 0.0
 
     @property
     def robot(self) -> Robot:
@@ -83,16 +83,6 @@ class Plan:
         return self.outcome.skill_deviation if self.outcome else None
 
     @property
-    def ok(self) -> bool:
-        """Whether `trajectory` was checked and found free of collision, within limits and true to the skill."""
-        return self.failure is None
-
-    @property
-    def reason(self) -> str:
-        """Why the plan is not ok; empty if it is."""
-        return self.failure.message if self.failure else ""
-
-    @property
     def trajectory(self) -> Trajectory:
         """The checked motion. Raises `NoPlanError` unless the plan is ok."""
         return self.solved().trajectory
@@ -110,20 +100,19 @@ class Plan:
     @cached_property
     def clearance(self) -> float | None:
         """The least distance in metres from a moving link to an obstacle, up to 1."""
-        return least_clearance(self.outcome.trajectory, self.robot, self.scene) if self.outcome else None
+        return least_clearance(Checker(self.robot, self.scene), self.outcome.trajectory) if self.outcome else None
 
     @cached_property
     def novelty(self) -> float | None:
         """How far the start and targets lie from what was taught, in standard deviations; up to 3 is familiar."""
-        guide = self.outcome.draft.guide if self.outcome else None
-        return guide.route.novelty(guide.observations) if guide else None
+        return self._guide.route.novelty(self._guide.observations) if self._guide else None
 
     @cached_property
     def joins_at(self) -> float | None:
         """Seconds until the tool is on the skill, if it needs a lead-in or misses some of the constrained part."""
-        if not self.outcome or not (guide := self.outcome.draft.guide) or (phase := guide.joining_phase) is None:
+        if not self.outcome or not self._guide or (phase := self._guide.joining_phase) is None:
             return None
-        return float(guide.times_of(np.array(phase), self.outcome.trajectory))
+        return float(self._guide.times_of(np.array(phase), self.outcome.trajectory))
 
     def covariance(self) -> Floats:
         """The posterior covariance (N, 2 × joints, 2 × joints) of positions and velocities at `trajectory.times`."""
@@ -171,11 +160,12 @@ class Plan:
             raise NoPlanError(f"There is no safe plan. {self.reason}")
         return self.outcome
 
+    @property
+    def _guide(self) -> Guide | None:
+        return self.outcome.draft.guide if self.outcome else None
+
     def _problem(self) -> Problem:
         return Problem(self.query, self.start_velocity, placed=self.skill)
-
-    def __bool__(self) -> bool:
-        return self.ok
 
     def __repr__(self) -> str:
         if not self.ok:

@@ -20,11 +20,11 @@ from skillplan.jit import working_time
 from skillplan.planning.target import Place, Target, as_target
 from skillplan.robot.robot import Robot
 from skillplan.scene.scene import Scene
+from skillplan.skill.queries import MOST_VIA_POINTS
 from skillplan.skill.skill import Skill
 
 DEFAULT_CLEARANCE = 0.02  # m
 DEFAULT_TIME_BUDGET = 1.0  # s
-MOST_VIA_POINTS = 50
 _GREATEST_CLEARANCE = 1.0  # m
 
 

@@ -15,7 +15,7 @@ from skillplan.planning.ik import METRES_PER_RADIAN, follow
 from skillplan.planning.query import Problem
 from skillplan.planning.rrt import connect
 from skillplan.planning.target import Target
-from skillplan.robot.kinematics import tool_motion
+from skillplan.robot.kinematics import tool_at_rest
 from skillplan.robot.robot import Robot
 
 _SEEDS = 16  # of inverse kinematics, in a batch
@@ -54,7 +54,7 @@ def tracks(
         if batch == 0:
             seeds[0] = near
         entries = follow(robot, seeds, poses[:1], weights[:1], _FIRST_STEPS)[0][:, 0]
-        entries -= robot.continuous * np.round((entries - near) / (2 * np.pi)) * 2 * np.pi
+        entries -= robot.whole_turns(entries - near)
         paths, errors = follow(robot, entries, poses, weights, _LATER_STEPS)
         misses = errors.max(axis=1)
         if misses[best := misses.argmin()] < least_miss:
@@ -81,7 +81,7 @@ def tracks(
 
 
 def _out_of_reach(robot: Robot, name: str, q: Floats, pose: Floats, weights: Floats) -> Failure:
-    error = pose_errors(tool_motion(robot.joints, np.tile(q, (1, 2))), pose[None])[0][0]
+    error = pose_errors(tool_at_rest(robot.joints, q[None]), pose[None])[0][0]
     distance, angle = np.linalg.norm((weights @ error).reshape(2, 3), axis=1) / [1, METRES_PER_RADIAN]
     extent = f"{1e3 * distance:.0f} mm" + (f" and {np.degrees(angle):.0f}°" if angle else "")
     stops = np.minimum(q - robot.lower, robot.upper - q) < 0.02

@@ -94,7 +94,7 @@ def replan(
 
 def _wound(chain: Chain, stops: list[Stop], q: Floats) -> tuple[Chain, list[Stop]]:
     """Shift continuous joints by whole turns to meet `q`, which a driver may have wrapped."""
-    turns = chain.robot.continuous * np.round((q - chain.positions[0]) / (2 * np.pi)) * 2 * np.pi
+    turns = chain.robot.whole_turns(q - chain.positions[0])
     stops = [
         stop._replace(target=_but(stop.target, joints=stop.target.joints + turns)) if stop.target.joints else stop
         for stop in stops

@@ -12,7 +12,7 @@ from skillplan.collision.checker import EMPTY_SCENE, Checker, Contact
 from skillplan.collision.sweep import TOUCH, Sweep, sweep
 from skillplan.geometry.arrays import Floats
 from skillplan.planning.clearance import FARTHEST, in_order_of, least_clearance
-from skillplan.planning.failure import Failure, contact_failure
+from skillplan.planning.failure import Failure, Judged, contact_failure
 from skillplan.planning.limits import corner_failure, curve_failure, sampling_failure, state_failure
 from skillplan.robot.robot import Robot
 from skillplan.scene.scene import Scene
@@ -22,22 +22,11 @@ _SAMPLING_MARGIN = 1e-4  # m that plans keep on top of the sampling error, so th
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Verdict(Judged):
     """The result of `check`. `clearance` is the least distance in metres from a moving link to an obstacle."""
 
     failure: Failure | None
     clearance: float
-
-    @property
-    def ok(self) -> bool:
-        return self.failure is None
-
-    @property
-    def reason(self) -> str:
-        return self.failure.message if self.failure else ""
-
-    def __bool__(self) -> bool:
-        return self.ok
 
     def __repr__(self) -> str:
         room = f", clearance {1e3 * self.clearance:.0f} mm" if self.clearance < FARTHEST else ""
@@ -62,7 +51,7 @@ def check(trajectory: Trajectory, robot: Robot, scene: Scene | None = None) -> V
         failure = _contact(
             checker, trajectory, sweep(checker.space, trajectory.times, trajectory.spline, margins), margins
         )
-    clearance = least_clearance(trajectory, robot, scene)
+    clearance = least_clearance(checker, trajectory)
     if failure and failure.kind == "collision":
         clearance = min(clearance, 0.0)
     return Verdict(failure or corner_failure(robot, trajectory), clearance)

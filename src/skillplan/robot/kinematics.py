@@ -60,6 +60,11 @@ def tool_motion(joints: Records, states: Floats) -> ToolMotion:
     return motion
 
 
+def tool_at_rest(joints: Records, positions: Floats) -> ToolMotion:
+    """The tool's poses and Jacobians at joint positions (M, joints). Its twists are zero."""
+    return tool_motion(joints, np.concatenate([positions, np.zeros_like(positions)], axis=1))
+
+
 def world_frames(joints: Records, q: Floats) -> Floats:
     """Every row's frame in the world, (rows, 4, 3)."""
     frames = np.empty((len(joints), 4, 3))

@@ -17,7 +17,7 @@ from skillplan.geometry.shapes import Shape
 from skillplan.geometry.vectors import load_frame
 from skillplan.robot.cells import Body, assemble, cached_cover, held_cover
 from skillplan.robot.description import Description
-from skillplan.robot.kinematics import tool_motion, world_frames
+from skillplan.robot.kinematics import tool_at_rest, world_frames
 from skillplan.robot.tree import Mount, build_tree
 from skillplan.storage import PathLike
 
@@ -134,13 +134,18 @@ class Robot(SetOnce):
             raise SkillplanError(f"{name} needs {len(names)} values, not {len(q)}; the joints are: {listing(names)}.")
         return q
 
+    def whole_turns(self, offsets: Floats) -> Floats:
+        """Of joint offsets (..., joints), the nearest whole turns in radians; zero unless continuous."""
+        turns: Floats = self.continuous * np.round(offsets / (2 * np.pi)) * 2 * np.pi
+        return turns
+
     def tool_poses(self, joint_positions: ArrayLike) -> tuple[Floats, Floats]:
         """World positions (M, 3) and xyzw quaternions (M, 4) of the tool, for joint positions (M, joints)."""
         q = checked_array(joint_positions, "The joint positions", (None, len(self.joint_names)))
         positions, orientations = np.empty((len(q), 3)), np.empty((len(q), 4))
         for first in range(0, len(q), 1024):  # in blocks, whose Jacobians stay in the processor's cache
             rows = slice(first, first + 1024)
-            positions[rows], orientations[rows], *_ = tool_motion(self.joints, np.hstack([q[rows], q[rows]]))
+            positions[rows], orientations[rows], *_ = tool_at_rest(self.joints, q[rows])
         return positions, orientations
 
     def tool_pose(self, q: ArrayLike) -> Pose:
@@ -150,7 +155,7 @@ class Robot(SetOnce):
 
     def jacobian(self, q: ArrayLike) -> Floats:
         """(6, joints): the tool's world-frame linear, then angular, velocity per unit joint rate."""
-        jacobian: Floats = tool_motion(self.joints, np.tile(self.checked_joints(q), (1, 2))).jacobians[0].T
+        jacobian: Floats = tool_at_rest(self.joints, self.checked_joints(q)[None]).jacobians[0].T
         return jacobian
 
     def link_poses(self, q: ArrayLike) -> dict[str, Pose]:
