@@ -1,4 +1,4 @@
-"""Repairs that raw recordings need: their clock, missing values, jumps and idle ends.
+"""Repairs that raw recordings need: their clock, missing values, jumps, lost frames and idle ends.
 
 A track is an (N, c) array of one kind of value: positions, unit quaternions or one channel.
 """
@@ -12,6 +12,9 @@ from skillplan.skill.lengths import norms
 _EPOCH_UNITS = ((1e17, "nanoseconds", 1e-9), (1e14, "microseconds", 1e-6), (1e11, "milliseconds", 1e-3))
 _LONGEST_SECONDS = 3600.0
 _JUMP_RATIO = 5.0  # how much longer than the steps around it a step must be
+_LEAST_JUMP_METRES = 0.005
+_LEAST_JUMP_QUATERNION = 0.025  # about 3°
+_STEPS_AROUND = 7  # on each side of a step, to tell the speed there
 _IDLE_FRACTION = 0.001  # of a track's extent
 
 
@@ -58,7 +61,15 @@ def continuous_signs(quaternions: Floats) -> Floats:
     return signed
 
 
-def jumps(times: Floats, track: Floats, least: float, *, signless: bool = False) -> Bools:
+def pose_jumps(times: Floats, positions: Floats, orientations: Floats | None) -> Bools:
+    """Lone samples whose position or unit quaternion the motion around them cannot explain."""
+    faulty = _jumps(times, positions, _LEAST_JUMP_METRES)
+    if orientations is not None:
+        faulty |= _jumps(times, orientations, _LEAST_JUMP_QUATERNION, signless=True)
+    return faulty
+
+
+def _jumps(times: Floats, track: Floats, least: float, *, signless: bool = False) -> Bools:
     """Lone samples, at least `least` from their neighbours, that the motion around them cannot explain."""
     if len(track) < 8:
         return np.zeros(len(track), dtype=bool)
@@ -79,6 +90,38 @@ def jumps(times: Floats, track: Floats, least: float, *, signless: bool = False)
     return np.concatenate(
         [[at_end(steps, intervals, inner)], inner, [at_end(steps[::-1], intervals[::-1], inner[::-1])]]
     )
+
+
+def lost_seconds(times: Floats, positions: Floats, orientations: Floats | None) -> Floats:
+    """The time (N - 1,) that each interval lacks because frames were lost and the stamps do not show it."""
+    lost = _lost_seconds(times, positions, _LEAST_JUMP_METRES)
+    if orientations is not None:
+        lost = np.where(lost > 0, lost, _lost_seconds(times, orientations, _LEAST_JUMP_QUATERNION))
+    return lost
+
+
+def _lost_seconds(times: Floats, track: Floats, least: float) -> Floats:
+    """A step that is far longer and faster than those on both sides gets the time that it takes at their speed."""
+    lost = np.zeros(len(times) - 1)
+    steps = norms(np.diff(track, axis=0))
+    moving = np.flatnonzero(steps > 0)  # a sensor that is slower than its logger repeats its values
+    steps, intervals = steps[moving], np.diff(times[np.r_[0, moving + 1]])
+    long = np.flatnonzero(steps > least)
+    if len(steps) < 4 * _STEPS_AROUND or len(long) == 0:
+        return lost
+    offsets = np.arange(1, _STEPS_AROUND + 1)
+    sides = np.pad(np.arange(len(steps)), _STEPS_AROUND, "reflect")[
+        long[:, None, None] + _STEPS_AROUND + np.array([-offsets, offsets])
+    ]
+    speeds = steps / intervals
+    step_around, speed_around = (np.median(values[sides], axis=2).max(axis=1) for values in (steps, speeds))
+    leaps = (steps[long] > _JUMP_RATIO * step_around) & (speeds[long] > _JUMP_RATIO * speed_around)
+    at = long[leaps]
+    if len(at) > len(steps) / (4 * _STEPS_AROUND):  # leaps this regular are how the sensor updates
+        return lost
+    usual_speed = (steps.sum() - steps[at].sum()) / (intervals.sum() - intervals[at].sum())
+    lost[moving[at]] = np.maximum(steps[at] / np.maximum(speed_around[leaps], usual_speed) - intervals[at], 0.0)
+    return lost
 
 
 def idle_ends(track: Floats, least: float) -> tuple[int, int] | None:

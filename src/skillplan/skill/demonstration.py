@@ -11,10 +11,12 @@ from numpy.typing import ArrayLike
 from skillplan.errors import SkillplanError
 from skillplan.geometry.arrays import Bools, Floats, Ints
 from skillplan.geometry.pose import Pose
-from skillplan.skill import cleaning
+from skillplan.skill import cleaning, object_rows
+from skillplan.skill.lengths import norms
 
 MOST_SAMPLES = 20_000_000
 _WIDEST_METRES = 20.0
+_LEAST_GAP_SECONDS, _LEAST_GAP_METRES = 0.25, 0.01  # a smaller gap in the samples hides nothing
 _TRIM = re.compile(r"trimmed (\d+\.\d+) s of idle lead-in and (\d+\.\d+) s of idle tail$")
 
 
@@ -26,7 +28,10 @@ class Demonstration:
         positions: (N, 3) metres, or (N, 2) for a motion in the plane z = 0.
         orientations: (N, 4) xyzw quaternions of either sign, if orientation is part of the skill.
         channels: Further (N,) signals by name, such as a gripper's opening. NaN means no sample.
-        objects: The pose, by name, of each object that the motion is relative to.
+        objects: By name, each object that the motion is relative to: its `Pose`, or (N, 7) rows of x y z qx qy qz qw,
+            with NaN where it was not seen. `objects` keeps the first poses, and `tracks` the rows.
+        joints: (N, J) radians or metres, the joints of the arm that taught it.
+        joint_names: The J names of those joints.
         name: What messages call this demonstration.
         repairs: What a reader has repaired already.
     """
@@ -38,13 +43,14 @@ class Demonstration:
         orientations: ArrayLike | None = None,
         *,
         channels: Mapping[str, ArrayLike] | None = None,
-        objects: Mapping[str, Pose] | None = None,
+        objects: Mapping[str, Pose | ArrayLike] | None = None,
+        joints: ArrayLike | None = None,
+        joint_names: Sequence[str] = (),
         name: str = "",
         repairs: Iterable[str] = (),
     ) -> None:
         self.name = str(name)
         self.repairs = tuple(repairs)
-        self.objects = checked_objects(objects or {})
         self.times = self._column(times, "times", None)
         self.positions = self._column(positions, "positions", len(self.times), widths=(2, 3))
         self.orientations = (
@@ -54,10 +60,19 @@ class Demonstration:
             str(key): self._column(values, f"channel {key!r}", len(self.times))
             for key, values in (channels or {}).items()
         }
+        self.joint_names = tuple(joint_names)
+        if (joints is None) != (not self.joint_names):
+            raise SkillplanError(f"{self._title} needs joints and joint_names together.")
+        self.joints = (
+            None if joints is None else self._column(joints, "joints", len(self.times), widths=(len(self.joint_names),))
+        )
+        self.objects, self.tracks = self._objects_and_tracks(objects or {})
         self._drop_missing()
         self._repair_clock()
         self._drop_jumps()
         self._check_size()
+        self._bridge_tracks()
+        self._restore_lost_frames()
         self._trim_idle_ends()
 
     @property
@@ -88,10 +103,26 @@ class Demonstration:
             raise SkillplanError(f"{self._title} has {len(array):,} samples; the limit is {MOST_SAMPLES:,}.")
         return array
 
+    def _objects_and_tracks(self, given: Mapping[str, Pose | ArrayLike]) -> tuple[dict[str, Pose], dict[str, Floats]]:
+        if not isinstance(given, Mapping):
+            return checked_objects(given), {}
+        tracks = {
+            key: self._column(rows, f"object {key!r}, unless that is a Pose,", len(self.times), widths=(7,))
+            for key, rows in given.items()
+            if not isinstance(rows, Pose)
+        }
+        poses = {
+            key: pose if isinstance(pose, Pose) else object_rows.first_pose(key, self.times, tracks[key])
+            for key, pose in given.items()
+        }
+        return checked_objects(poses), tracks
+
     def _keep(self, rows: Bools | slice | Ints) -> None:
         self.times, self.positions = self.times[rows], self.positions[rows]
         self.orientations = None if self.orientations is None else self.orientations[rows]
         self.channels = {key: values[rows] for key, values in self.channels.items()}
+        self.tracks = {key: poses[rows] for key, poses in self.tracks.items()}
+        self.joints = None if self.joints is None else self.joints[rows]
 
     def _drop(self, faulty: Bools, why: str) -> None:
         if faulty.any():
@@ -101,6 +132,8 @@ class Demonstration:
     def _drop_missing(self) -> None:
         with np.errstate(over="ignore", invalid="ignore"):
             present = np.isfinite(self.times + self.positions @ np.ones(self.positions.shape[1]))
+            if self.joints is not None:
+                present &= np.isfinite(self.joints).all(axis=1)
             if self.orientations is not None:
                 lengths = np.sqrt(np.einsum("ij,ij->i", self.orientations, self.orientations))
                 present &= np.isfinite(lengths) & (lengths > 1e-6)
@@ -141,12 +174,39 @@ class Demonstration:
                 self.repairs += (f"filled in {_count(int((~known).sum()), 'value')} of the channel {key!r}",)
 
     def _drop_jumps(self) -> None:
-        faulty = cleaning.jumps(self.times, self.positions, least=0.005)
-        if self.orientations is not None:
-            faulty |= cleaning.jumps(self.times, self.orientations, least=0.025, signless=True)  # about 3°
-        self._drop(faulty, "that jumped away from the path")
+        self._drop(cleaning.pose_jumps(self.times, self.positions, self.orientations), "that jumped away from the path")
         if self.orientations is not None:
             self.orientations = cleaning.continuous_signs(self.orientations)
+
+    def _bridge_tracks(self) -> None:
+        """An object that was seen only once, or that was lost for long, keeps its first pose and has no track."""
+        for key in list(self.tracks):
+            rows = self.tracks.pop(key)
+            if object_rows.seen(rows).sum() < 2:
+                continue
+            times, rows = object_rows.cleaned(self.times, rows)
+            absence = object_rows.longest_absence(times, rows, self.times[-1])
+            if absence > max(object_rows.LONGEST_GAP_SECONDS, np.diff(self.times).max()):
+                self.repairs += (f"kept only the first pose of {key}, which was not seen for {absence:.2f} s",)
+                continue
+            self.tracks[key] = object_rows.resampled(times, rows, self.times)
+            if missing := len(self.times) - len(times):
+                self.repairs += (f"filled in {_count(missing, 'pose')} of {key}",)
+
+    def _restore_lost_frames(self) -> None:
+        """The path across lost frames is unknown, so the user hears of them whether or not the stamps show them."""
+        lost = cleaning.lost_seconds(self.times, self.positions, self.orientations)
+        intervals, steps = np.diff(self.times), norms(np.diff(self.positions, axis=0))
+        gaps = (intervals > max(_LEAST_GAP_SECONDS, 5 * np.median(intervals))) & (steps > _LEAST_GAP_METRES)
+        gaps |= lost > 0
+        if gaps.any():
+            worst = np.argmax(np.where(gaps, steps, -1.0))
+            added = f", and added the {lost.sum():.2f} s that the stamps lack" if lost.any() else ""
+            self.repairs += (
+                f"bridged {_count(int(gaps.sum()), 'gap')} where frames were lost, "
+                f"up to {1000 * steps[worst]:.0f} mm wide (at {self.times[worst]:.2f} s){added}",
+            )
+            self.times = self.times + np.r_[0.0, np.cumsum(lost)]
 
     def _check_size(self) -> None:
         extent = max(np.ptp(column) for column in self.positions.T)

@@ -6,24 +6,23 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from skillplan.errors import SkillplanError, listing
 from skillplan.formats.recordings import naming
 from skillplan.formats.recordings.channels import channel_values, choose_channels
 from skillplan.formats.recordings.frames import FrameTree, placed
-from skillplan.formats.recordings.joints import Sources, choose_joints, joint_groups, tool_track
+from skillplan.formats.recordings.joints import Sources, choose_joints, joint_groups, joint_values, tool_track
+from skillplan.formats.recordings.objects import object_poses
 from skillplan.formats.recordings.options import ObjectSource, Options
 from skillplan.formats.recordings.poses import Track, pose_groups, read_track, used_signals
 from skillplan.formats.recordings.recording import Recording
-from skillplan.geometry.pose import IDENTITY, NO_TURN, Pose
+from skillplan.geometry.arrays import Floats
+from skillplan.geometry.pose import IDENTITY, Pose
 from skillplan.skill.demonstration import Demonstration
 
 if TYPE_CHECKING:
     from skillplan.robot.robot import Robot
 
 _TOOL_WORDS = frozenset(naming.words("tool tool0 tcp ee eef end effector endeffector flange hand gripper actual pose"))
-_OBJECT_SAMPLES = 5
 
 
 class Assembly:
@@ -40,13 +39,14 @@ class Assembly:
         )
         self._notes = list(recording.notes)
         self._used: set[str] = set()
+        self._joints: Floats | None = None
         self.world = options.world_frame or ""  # the tf frame that the skill is taught in, once it is known
 
     def demonstration(self, index: int) -> Demonstration:
         """`index` picks this demonstration's pose from an object's list of poses."""
         track = self._tool()
         sources = choose_channels(self._recording, self._options.channels, self._used)
-        objects = {name: self._object_pose(name, source, index) for name, source in self._objects.items()}
+        objects = {name: self._object(name, source, index, track.times) for name, source in self._objects.items()}
         signals = self._recording.signals
         channels = {key: channel_values(name, signals[name], track.times) for key, name in sources.items()}
         self._note_unused(self._used | set(sources.values()))
@@ -57,6 +57,8 @@ class Assembly:
                 track.orientations,
                 channels=channels,
                 objects=objects,
+                joints=self._joints,
+                joint_names=self._robot.joint_names if self._robot and self._joints is not None else (),
                 name=self._recording.name,
                 repairs=self._notes,
             )
@@ -118,7 +120,8 @@ class Assembly:
     def _from_joints(self, joints: Sources, robot: Robot) -> Track:
         self.world = self.world or self._root
         self._used.update(joints.values())
-        track = tool_track(self._recording, joints, robot, self._options)
+        times, self._joints = joint_values(self._recording, joints, robot, self._options)
+        track = tool_track(times, self._joints, robot)
         if self.world not in self._fixed and self._tree.connects(self._root, self.world):
             return self._in_world(replace(placed(track, robot.base.inverse()), frame=self._root))
         return track
@@ -142,13 +145,13 @@ class Assembly:
             track = self._tree.express(track, self.world)
         return placed(track, self._fixed.get(track.frame, IDENTITY))
 
-    def _object_pose(self, name: str, source: ObjectSource, index: int) -> Pose:
+    def _object(self, name: str, source: ObjectSource, index: int, times: Floats) -> Pose | Floats:
         if not isinstance(source, str):
             return source if isinstance(source, Pose) else source[index]
         if (group := naming.find(source, self._groups)) is not None:
-            return _first_pose(name, self._from_group(group))
+            return object_poses(name, self._from_group(group), times)
         if (frame := naming.find(source, self._tree.names)) is not None:
-            return _first_pose(name, self._from_frame(frame))
+            return object_poses(name, self._from_frame(frame), times)
         choices = listing(filter(None, [*self._groups, *self._tree.names]))
         raise SkillplanError(f"There is no pose or tf frame {source!r} for the object {name}; there are: {choices}.")
 
@@ -175,15 +178,3 @@ def _fixed_links(robot: Robot) -> dict[str, Pose]:
 
 def _is_object(group: str) -> bool:
     return "/" not in group and any(word.rstrip("0123456789") in ("object", "obj") for word in naming.words(group))
-
-
-def _first_pose(name: str, track: Track) -> Pose:
-    """Where an object was at first, since the skill may move it: the most central of its first few samples."""
-    orientations = np.tile(NO_TURN, (len(track.times), 1)) if track.orientations is None else track.orientations
-    known = np.isfinite(track.positions).all(axis=1) & np.isfinite(orientations).all(axis=1) & orientations.any(axis=1)
-    rows = np.flatnonzero(known)
-    rows = rows[np.argsort(track.times[rows], kind="stable")][:_OBJECT_SAMPLES]
-    if len(rows) == 0:
-        raise SkillplanError(f"The object {name} has no valid pose.")
-    row = rows[np.abs(track.positions[rows] - np.median(track.positions[rows], axis=0)).sum(axis=1).argmin()]
-    return Pose([*track.positions[row], 0.0][:3], orientations[row])

@@ -14,6 +14,7 @@ from skillplan.formats.recordings.options import PERCENT, Options
 from skillplan.formats.recordings.poses import Track
 from skillplan.formats.recordings.recording import Recording, Signal, on_one_clock
 from skillplan.formats.units import Quantity, split_unit
+from skillplan.geometry.arrays import Floats
 from skillplan.robot.description import Joint
 
 if TYPE_CHECKING:
@@ -53,12 +54,21 @@ def choose_joints(groups: dict[str, Sources], robot: Robot, topic: str | None) -
     }
 
 
-def tool_track(recording: Recording, sources: Sources, robot: Robot, options: Options) -> Track:
-    """The tool's poses in the world frame."""
+def joint_values(recording: Recording, sources: Sources, robot: Robot, options: Options) -> tuple[Floats, Floats]:
+    """Times (N,), and the robot's joints (N, J) in radians and metres. Joints with no limits are unwrapped."""
     joints = {joint.name: joint for joint in robot.description.joints}
     signals = {name: _in_si(recording, sources[name], joints[name], options) for name in robot.joint_names}
     turning = frozenset(name for name in signals if joints[name].kind != "prismatic")
     times, values = on_one_clock(signals, turning=turning)
+    known = np.isfinite(values).all(axis=1)
+    for at, name in enumerate(signals):
+        if joints[name].kind == "continuous":
+            values[known, at] = np.unwrap(values[known, at])
+    return times, values
+
+
+def tool_track(times: Floats, values: Floats, robot: Robot) -> Track:
+    """The tool's poses in the world frame, for joints (N, J)."""
     known = np.isfinite(values).all(axis=1)
     positions, orientations = np.full((len(times), 3), np.nan), np.full((len(times), 4), np.nan)
     if known.any():
