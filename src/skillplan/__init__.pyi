@@ -5,6 +5,7 @@ from .formats.trajectories import load_batch as load_batch
 from .formats.trajectories import save_batch as save_batch
 from .geometry.pose import Pose as Pose
 from .geometry.shapes import Box as Box
+from .geometry.shapes import Compound as Compound
 from .geometry.shapes import Cylinder as Cylinder
 from .geometry.shapes import Mesh as Mesh
 from .geometry.shapes import Sphere as Sphere

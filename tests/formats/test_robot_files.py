@@ -101,7 +101,7 @@ def test_mimic(read):
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_vendor_additions_and_encodings_change_nothing(tmp_path, capsys, encoding):
-    link = BOX + '<inertial><mass/></inertial><contact/><visual><geometry><capsule radius="1"/></geometry></visual>'
+    link = BOX + '<inertial><mass/></inertial><contact/><visual><geometry><cone radius="1"/></geometry></visual>'
     more = '<gazebo><sensor:camera name="é"/></gazebo><transmission/><ros2_control><joint name="j"/></ros2_control>'
     path = tmp_path / "r.urdf"
     path.write_text(urdf_text(link, LIMIT + "<dynamics K='1'/><safety_controller/>", more=more), encoding)
@@ -116,7 +116,7 @@ def test_vendor_additions_and_encodings_change_nothing(tmp_path, capsys, encodin
     [
         ({"link": BOX.replace("collision", "colision")}, "did you mean 'collision'"),
         ({"link": BOX.replace("collision", "Collision")}, "did you mean 'collision'"),
-        ({"link": BOX.replace("box size", "capsule size")}, "'capsule' in <geometry>"),
+        ({"link": BOX.replace("box size", "cone size")}, "'cone' in <geometry>"),
         ({"link": BOX.replace("/>", '/><sphere radius="1"/>')}, "malformed"),
         ({"link": BOX.replace("<box", '<box scale="2 2 2"')}, "'scale' in <box>"),
         ({"link": BOX.replace("0.3", "")}, "Link 'b' is malformed"),
@@ -124,14 +124,14 @@ def test_vendor_additions_and_encodings_change_nothing(tmp_path, capsys, encodin
         ({"link": '<geometry><sphere radius="1"/></geometry>'}, "'geometry' in <link>"),
         ({"link": mesh_link("m.stl", 'scal="2 2 2"')}, "did you mean 'scale'"),
         ({"joint": LIMIT + '<origin xzy="1 0 0"/>'}, "did you mean 'xyz'"),
-        ({"joint": LIMIT + '<origin quat_xyzw="0 0 0 1"/>'}, "'quat_xyzw' in <origin>"),
+        ({"joint": LIMIT + '<origin quat_xyzw="0 0 0 1" rpy="0 0 1"/>'}, "both rpy and quat_xyzw"),
         ({"joint": LIMIT + '<origin xyz="nan 0 0"/>'}, "NaN"),
         ({"joint": LIMIT + "<origin/><origin/>"}, "more than one <origin>"),
         ({"joint": LIMIT + '<axis xyz="0 0 0"/>'}, "axis of joint 'j'"),
         ({"joint": LIMIT + '<mimic joint="k"/>'}, "mimics 'k'"),
         ({"joint": ""}, "needs a <limit>"),
         ({"joint": LIMIT.replace("0.82", "6")}, "empty range"),
-        ({"kind": "floating"}, "the types are revolute"),
+        ({"kind": "ball"}, "the types are revolute"),
         ({"more": '<link name="b"/>'}, "Two links are named 'b'"),
         ({"more": '<link name="loose"/>'}, "one tree"),
         ({"more": '<joint name="k" type="fixed"><parent link="b"/><child link="a"/></joint>'}, "loop"),
@@ -266,7 +266,7 @@ def test_joint_limits_override_the_urdf(limited):
     joint = limited("j: {has_velocity_limits: true, max_velocity: 5e-1, max_acceleration: 3, max_deceleration: -2}")
     assert (joint.max_velocity, joint.max_acceleration) == (0.5, 2)
     joint = limited("j: {has_velocity_limits: false, max_velocity: 0, min_position: 1}")
-    assert (joint.max_velocity, joint.lower, joint.upper) == (2, 1, 5.46)
+    assert (joint.max_velocity, joint.lower, joint.soft_lower, joint.upper) == (2, 0.82, 1, 5.46)
     joint = limited("j: {max_position: !degrees 180, max_velocity: 010}, finger: {max_velocity: 1}")
     assert (joint.upper, joint.max_velocity) == (math.pi, 10)
     joint = limited("j: {min_position: -3, max_position: 3}", kind="continuous")

@@ -19,7 +19,7 @@ def assert_equals_pinocchio(robot, oracle):
         assert ours.keys() == theirs.keys()
         assert np.allclose([pose.matrix for pose in ours.values()], [theirs[name] for name in ours], atol=1e-9, rtol=0)
         assert np.allclose(sp.Pose(position, orientation).matrix, theirs[robot.tool], atol=1e-9, rtol=0)
-    assert np.array_equal([robot.lower, robot.upper], [oracle.lower, oracle.upper])
+    assert np.array_equal([robot.hard_lower, robot.hard_upper], [oracle.lower, oracle.upper])
 
 
 def assert_jacobians_equal_differences(robot):

@@ -9,7 +9,7 @@ import numpy as np
 
 from skillplan.collision.checks import candidate_pairs, make_arm, scene_checks
 from skillplan.collision.probe import CONTACT, SCENE, Arm, Workspace, probe
-from skillplan.errors import SkillplanError, listing
+from skillplan.errors import SkillplanError
 from skillplan.geometry.arrays import Bools, Floats, Records
 from skillplan.geometry.box_tree import STACK_SIZE
 from skillplan.geometry.vectors import load, load_frame, transform
@@ -89,10 +89,8 @@ class Checker:
 def _allowed_contacts(robot: Robot, scene: Scene) -> Bools:
     names = robot.body.names
     allowed = np.zeros((len(names), len(scene.obstacles)), np.bool_)
-    for link, obstacles in scene.touchable.items():
-        if link not in robot.mounts:
-            raise SkillplanError(f"The scene allows contact with the link {link!r}; the links are: {listing(names)}.")
-        if link in names:
+    for pattern, obstacles in scene.touchable.items():
+        for link in set(robot.links_named(pattern)).intersection(names):
             allowed[names.index(link), obstacles] = True
     return allowed
 
@@ -137,8 +135,8 @@ def _enclosed(space: Workspace) -> tuple[int, int]:
         link = space.arm.links[index]
         for cell in space.arm.cells[link.hull + 1 : link.end]:
             p_W = transform(load_frame(space.frames[link.row]), load(space.arm.vertices[cell.first]))
-            for obstacle in range(len(space.scene.obstacles)):
-                checked = link.row > 0 and not space.allowed[index, obstacle]
-                if checked and encloses(space.scene, space.scene.obstacles[obstacle], p_W, space.stack):
-                    return index, obstacle
+            for obstacle in space.scene.obstacles:
+                checked = link.row > 0 and not space.allowed[index, obstacle.owner]
+                if checked and encloses(space.scene, obstacle, p_W, space.stack):
+                    return index, obstacle.owner
     return -1, -1

@@ -100,9 +100,9 @@ def _against_scene(space: Workspace, check: int, reach: float, count: int, first
     centre, radius = transform(X_WA, load(cells[link.hull].centre)), cells[link.hull].radius
     least = math.inf
     for index in range(len(scene.obstacles)):
-        if space.allowed[link_index, index]:
-            continue
         obstacle = scene.obstacles[index]
+        if space.allowed[link_index, obstacle.owner]:
+            continue
         X_WO = load_frame(obstacle.frame)
         distance = _from_obstacle(scene, obstacle, untransform(X_WO, centre))[0] - radius
         if distance >= reach:
@@ -128,7 +128,7 @@ def _against_scene(space: Workspace, check: int, reach: float, count: int, first
                 gap = separation(_solid(cell, 0.0), vertices, solid, vertices, X_AO, gap[1], reach)
             least = min(least, gap[0])
             if gap[0] < reach:
-                count = _record(space.contacts, count, check, index, X_WA, gap)
+                count = _record(space.contacts, count, check, obstacle.owner, X_WA, gap)
                 if first_only:
                     return -math.inf, count
     return least, count

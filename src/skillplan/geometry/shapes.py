@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
-from typing import Self
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,28 +18,33 @@ from skillplan.geometry.pose import IDENTITY, Pose
 
 MOST_TRIANGLES = 2_000_000
 
+AnyPlaced = TypeVar("AnyPlaced", bound="Placed")
+
 
 @dataclass(frozen=True, eq=False)
 class Placed:
-    """Something with a pose and, for messages and allowed contacts, a name."""
+    """Something with a pose and, for messages and allowed contacts, a name. `mass` is in kg, or None if unknown."""
 
     _: KW_ONLY
     pose: Pose = IDENTITY
     name: str = ""
+    mass: float | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.pose, Pose):
             raise SkillplanError(f"pose must be a skillplan.Pose, not {type(self.pose).__name__}.")
+        if self.mass is not None:
+            object.__setattr__(self, "mass", checked_size(self.mass, "A mass", allow_zero=True))
 
-    def moved(self, pose: Pose) -> Self:
+    def moved(self: AnyPlaced, pose: Pose) -> AnyPlaced:
         """The same thing at another pose."""
         return self._but(pose=pose)
 
-    def named(self, name: str) -> Self:
+    def named(self: AnyPlaced, name: str) -> AnyPlaced:
         """The same thing under another name."""
         return self._but(name=name)
 
-    def _but(self, **changes: object) -> Self:
+    def _but(self: AnyPlaced, **changes: object) -> AnyPlaced:
         """A shallow copy, which shares large arrays and whatever has been worked out from them."""
         twin = object.__new__(type(self))
         vars(twin).update(vars(self), **changes)
@@ -103,7 +109,37 @@ class Mesh(Placed):
         return triangle_tree(self.vertices[self.faces])
 
 
-Shape = Box | Sphere | Cylinder | Mesh
+@dataclass(frozen=True, eq=False)
+class Compound(Placed):
+    """One rigid thing made of `parts`: shapes or other compounds, posed in its own frame.
+
+    Without a `mass` of its own, it has the sum of those that its parts state.
+
+    Attributes:
+        leaves: the boxes, spheres, cylinders and meshes at any depth, posed in this compound's frame.
+    """
+
+    parts: Sequence[Shape] = field(repr=False)
+    leaves: tuple[SimpleShape, ...] = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        parts = tuple(self.parts) if isinstance(self.parts, Iterable) else ()
+        if not parts or not all(isinstance(part, Shape) for part in parts):
+            raise SkillplanError("A compound needs a list of parts, each a Box, Sphere, Cylinder, Mesh or Compound.")
+        object.__setattr__(self, "parts", parts)
+        object.__setattr__(self, "leaves", tuple(leaf for part in parts for leaf in simple_shapes(part)))
+        if self.mass is None and (masses := [part.mass for part in parts if part.mass is not None]):
+            object.__setattr__(self, "mass", sum(masses))
+
+
+SimpleShape = Box | Sphere | Cylinder | Mesh
+Shape = SimpleShape | Compound
+
+
+def simple_shapes(shape: Shape) -> list[SimpleShape]:
+    """The shape itself, or a compound's leaves, posed in the frame of the shape's parent."""
+    return [leaf.moved(shape.pose @ leaf.pose) for leaf in shape.leaves] if isinstance(shape, Compound) else [shape]
 
 
 def _checked_faces(faces: ArrayLike, vertex_count: int) -> Ints:
@@ -119,6 +155,11 @@ def triangulate(shape: Shape) -> tuple[Floats, Ints]:
     """Vertices (V, 3) in the shape's own frame and faces (F, 3) of a surface that encloses it."""
     if isinstance(shape, Mesh):
         return shape.vertices, shape.faces
+    if isinstance(shape, Compound):
+        vertices, faces = zip(*map(triangulate, shape.leaves))
+        firsts = np.cumsum([0, *map(len, vertices)])
+        posed = [leaf.pose.apply(points) for leaf, points in zip(shape.leaves, vertices)]
+        return np.vstack(posed), np.vstack([indices + first for indices, first in zip(faces, firsts)])
     from trimesh import creation  # slow to import, and a cached robot needs none of it
 
     if isinstance(shape, Box):

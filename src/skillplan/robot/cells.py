@@ -15,7 +15,7 @@ import numpy as np
 from skillplan.errors import SkillplanError
 from skillplan.geometry.arrays import Floats, Records
 from skillplan.geometry.pose import IDENTITY
-from skillplan.geometry.shapes import Shape
+from skillplan.geometry.shapes import Compound, Shape, simple_shapes
 from skillplan.robot.description import Geometry
 from skillplan.robot.tree import Mount
 from skillplan.storage import atomic_write, cache_folder
@@ -57,7 +57,7 @@ def cover(shapes: Sequence[Shape]) -> LinkCells:
     """Cells that contain the shapes."""
     from skillplan.robot.decomposition import decompose, simplify  # slow to import, and cached robots skip it
 
-    parts = [part for shape in shapes for part in decompose(shape)]
+    parts = [part for shape in shapes for simple in simple_shapes(shape) for part in decompose(simple)]
     whole = np.vstack([vertices for vertices, _ in parts]), max(padding for _, padding in parts)
     hulls = [simplify(*hull) for hull in (whole, *parts)]
     cells, first = [], 0
@@ -83,10 +83,12 @@ def cached_cover(geometry: Geometry) -> LinkCells:
 
 def held_cover(shape: Shape) -> LinkCells:
     """Cells in the shape's own frame, remembered by its content, so that another grasp of it costs nothing."""
-    digest = hashlib.sha256(type(shape).__name__.encode())
-    for values in (np.ascontiguousarray(getattr(shape, field.name)) for field in fields(shape) if not field.kw_only):
-        digest.update(repr(values.shape).encode())
-        digest.update(values.data)
+    digest = hashlib.sha256()
+    for part in shape.leaves if isinstance(shape, Compound) else [shape.moved(IDENTITY)]:
+        digest.update(f"{type(part).__name__} {part.pose.frame}".encode())
+        for values in (np.ascontiguousarray(getattr(part, field.name)) for field in fields(part) if not field.kw_only):
+            digest.update(repr(values.shape).encode())
+            digest.update(values.data)
     return cached_cover(Geometry(digest.hexdigest(), lambda: [shape.moved(IDENTITY)]))
 
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple
 
 from skillplan.geometry.pose import Pose
 from skillplan.geometry.shapes import Shape
-from skillplan.geometry.vectors import Vector
+from skillplan.geometry.vectors import Vector, scale
 
 
 @dataclass(frozen=True)
@@ -21,9 +21,21 @@ class Mimic:
     offset: float = 0.0
 
 
+class Braking(NamedTuple):
+    """Toward a stop at distance d, the speed is at most sqrt(2 × deceleration × d) − offset."""
+
+    deceleration: float
+    offset: float
+    lower_stop: float
+    upper_stop: float
+
+
 @dataclass(frozen=True)
 class Joint:
-    """A joint, in radians or metres. An infinite limit is one that no file states."""
+    """A joint, in radians or metres. An infinite limit is one that no file states.
+
+    `lower` and `upper` are the hard stops. Motions also keep within the soft limits.
+    """
 
     name: str
     kind: Literal["revolute", "continuous", "prismatic", "fixed"]
@@ -36,6 +48,28 @@ class Joint:
     max_velocity: float = math.inf
     max_acceleration: float = math.inf
     mimic: Mimic | None = None
+    soft_lower: float = -math.inf
+    soft_upper: float = math.inf
+    max_jerk: float = math.inf
+    max_effort: float = math.inf  # N m or N
+    braking: Braking | None = None
+
+    def fixed_at(self, value: float) -> Joint:
+        """This joint, welded at a position."""
+        if self.kind == "prismatic":
+            motion = Pose(scale(self.axis, value))
+        else:
+            motion = Pose(orientation=(*scale(self.axis, math.sin(value / 2)), math.cos(value / 2)))
+        return replace(self, kind="fixed", origin=self.origin @ motion, mimic=None)
+
+
+@dataclass(frozen=True)
+class Inertia:
+    """A link's mass in kg, its centre in the link's frame, and its tensor in kg m² about that centre, in link axes."""
+
+    mass: float
+    centre: Vector
+    tensor: tuple[Vector, Vector, Vector]
 
 
 @dataclass(frozen=True)
@@ -60,7 +94,11 @@ class Geometry:
 
 @dataclass(frozen=True)
 class Description:
-    """A tree of links. Links with no shapes are absent from `collision` and `visual`."""
+    """A tree of links. Links with no shapes are absent from `collision` and `visual`.
+
+    Links whose mass is unstated, zero or malformed are absent from `inertias`. The scaling factors multiply
+    every joint's limit, and `max_tool_speed` is in m/s.
+    """
 
     name: str
     links: tuple[str, ...]
@@ -68,6 +106,10 @@ class Description:
     collision: Mapping[str, Geometry] = field(default_factory=dict)
     visual: Mapping[str, Geometry] = field(default_factory=dict)
     rules: CollisionRules | None = None
+    inertias: Mapping[str, Inertia] = field(default_factory=dict)
+    velocity_scaling: float = 1.0
+    acceleration_scaling: float = 1.0
+    max_tool_speed: float = math.inf
 
     def __repr__(self) -> str:
         return f"<Description {self.name!r}: {len(self.links)} links>"

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
+from fnmatch import fnmatchcase
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from skillplan.errors import SkillplanError, listing
-from skillplan.geometry.arrays import Floats, checked_array
+from skillplan.geometry.arrays import Floats, checked_array, checked_size
 from skillplan.geometry.fixed import SetOnce, lock
 from skillplan.geometry.pose import IDENTITY, Pose
 from skillplan.geometry.rotations import quaternion_of
@@ -18,12 +20,9 @@ from skillplan.geometry.vectors import load_frame
 from skillplan.robot.cells import Body, assemble, cached_cover, held_cover
 from skillplan.robot.description import Description
 from skillplan.robot.kinematics import tool_at_rest, world_frames
-from skillplan.robot.tree import Mount, build_tree
+from skillplan.robot.limits import assumed_limits, joint_limits
+from skillplan.robot.tree import Mount, build_tree, links_below
 from skillplan.storage import PathLike
-
-# For joints whose files state none; a URDF never states an acceleration.
-DEFAULT_VELOCITY = 1.0  # rad/s or m/s
-DEFAULT_ACCELERATION = 5.0  # rad/s² or m/s²
 
 
 class Robot(SetOnce):
@@ -31,7 +30,12 @@ class Robot(SetOnce):
 
     Attributes:
         joint_names: the joints that are planned, from base to tool. Every joint array has this order.
-        lower, upper, max_velocity, max_acceleration: (joints,) limits, in radians or metres.
+        lower, upper: (joints,) the range that motions keep to, in radians or metres: the soft limits, where stated.
+        hard_lower, hard_upper: (joints,) the hard stops.
+        max_velocity, max_acceleration, max_jerk: (joints,) limits per second, second² and second³.
+        max_effort: (joints,) limits in N m or N; infinite where unstated.
+        max_tool_speed: the tool's top speed in m/s; infinite if unstated.
+        assumed_limits: for "velocity", "acceleration", "jerk" and "effort", the joints for which no file states one.
         continuous: (joints,) which joints turn without end.
         base: the root link's pose in the world.
         rest: values of joints off the chain; those left out rest at zero, clamped to their limits.
@@ -39,16 +43,8 @@ class Robot(SetOnce):
     """
 
     _set_once = (
-        "description",
-        "tool",
-        "base",
-        "rest",
-        "held",
-        "joint_names",
-        "lower",
-        "upper",
-        "max_velocity",
-        "max_acceleration",
+        *("description", "tool", "base", "rest", "held", "joint_names", "max_tool_speed"),
+        *("lower", "upper", "hard_lower", "hard_upper", "max_velocity", "max_acceleration", "max_jerk", "max_effort"),
     )
 
     def __init__(
@@ -67,14 +63,15 @@ class Robot(SetOnce):
         self.mounts.update({shape.name: self.mounts[tool] for shape in held})
         self.joint_names = tuple(joint.name for joint in active)
         self.units = tuple("m" if joint.kind == "prismatic" else "rad" for joint in active)
-        self.lower = np.array([joint.lower for joint in active], dtype=np.float64)
-        self.upper = np.array([joint.upper for joint in active], dtype=np.float64)
+        self.limits = joint_limits(active, description)
+        # Users get read-only copies. Kernels take `limits`, since a read-only array would make each compile again.
+        shown = [values.copy() for values in self.limits[:8]]
+        lock(*shown)
+        self.lower, self.upper, self.hard_lower, self.hard_upper = shown[:4]
+        self.max_velocity, self.max_acceleration, self.max_jerk, self.max_effort = shown[4:]
         self.continuous = np.isinf(self.lower) & np.isinf(self.upper)
-        self.max_velocity = np.nan_to_num([float(joint.max_velocity) for joint in active], posinf=DEFAULT_VELOCITY)
-        self.max_acceleration = np.nan_to_num(
-            [float(joint.max_acceleration) for joint in active], posinf=DEFAULT_ACCELERATION
-        )
-        lock(self.lower, self.upper, self.max_velocity, self.max_acceleration)
+        self.max_tool_speed = description.max_tool_speed
+        self.assumed_limits = assumed_limits(active)
 
     @classmethod
     def from_urdf(
@@ -86,6 +83,7 @@ class Robot(SetOnce):
         limits: PathLike | None = None,
         base: Pose = IDENTITY,
         rest: Mapping[str, float] | None = None,
+        max_tool_speed: float | None = None,
         packages: Mapping[str, PathLike] | None = None,
         xacro_args: Mapping[str, str] | None = None,
     ) -> Robot:
@@ -95,17 +93,23 @@ class Robot(SetOnce):
             tool: the link whose motion skills describe.
             srdf: says which links need no check against each other; worked out if absent.
             limits: MoveIt's joint_limits.yaml, which overrides the URDF.
+            max_tool_speed: in m/s. If `limits` states one too, the lower holds.
             packages: folders for `package://` paths that are not found near the file.
         """
         from skillplan.formats.robots import read_description
 
         description = read_description(urdf, srdf=srdf, limits=limits, packages=packages, xacro_args=xacro_args)
+        if max_tool_speed is not None:
+            speed = checked_size(max_tool_speed, "max_tool_speed")
+            description = replace(description, max_tool_speed=min(speed, description.max_tool_speed))
         return cls(description, tool, base=base, rest=rest)
 
     def holding(self, shape: Shape) -> Robot:
         """This robot carrying one more shape, posed in the tool's frame. It is checked as a link of its name."""
         if not isinstance(shape, Shape):
-            raise SkillplanError(f"A robot can hold a Box, Sphere, Cylinder or Mesh, not {type(shape).__name__}.")
+            raise SkillplanError(
+                f"A robot can hold a Box, Sphere, Cylinder, Mesh or Compound, not {type(shape).__name__}."
+            )
         name = shape.name or f"held object {len(self.held) + 1}"
         if name in self.mounts:
             raise SkillplanError(f"The held object needs another name than {name!r}, which the robot already uses.")
@@ -126,6 +130,22 @@ class Robot(SetOnce):
         row, tool = self.mounts[self.tool]
         return assemble(covers, self.mounts | {shape.name: Mount(row, tool @ shape.pose) for shape in self.held})
 
+    def links_named(self, pattern: str) -> tuple[str, ...]:
+        """The links and held objects that a name stands for.
+
+        It is one link's name, a pattern such as `panda_*finger`, or `panda_hand/**` for a link with all below it.
+        """
+        if pattern in self.mounts:
+            return (pattern,)
+        top = pattern.removesuffix("/**")
+        links = [link for link in self.mounts if link == top or fnmatchcase(link, top)]
+        if not links:
+            raise SkillplanError(f"The robot has no link {pattern!r}; its links are: {listing(self.mounts)}.")
+        if top != pattern:
+            links = [below for link in links for below in links_below(self.description, link)]
+            links += [shape.name for shape in self.held if self.tool in links]
+        return tuple(dict.fromkeys(links))
+
     def checked_joints(self, values: ArrayLike, name: str = "A joint position") -> Floats:
         """One finite value per joint."""
         q = checked_array(values, name, (None,))
@@ -133,6 +153,12 @@ class Robot(SetOnce):
             names = self.joint_names
             raise SkillplanError(f"{name} needs {len(names)} values, not {len(q)}; the joints are: {listing(names)}.")
         return q
+
+    def velocity_limits(self, joint_positions: ArrayLike) -> tuple[Floats, Floats]:
+        """The lowest and highest joint velocities (M, joints) at positions (M, joints), less near an FR3's stops."""
+        return self.limits.velocity_range(
+            checked_array(joint_positions, "The joint positions", (None, len(self.joint_names)))
+        )
 
     def whole_turns(self, offsets: Floats) -> Floats:
         """Of joint offsets (..., joints), the nearest whole turns in radians; zero unless continuous."""

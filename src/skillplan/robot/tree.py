@@ -65,6 +65,15 @@ def build_tree(description: Description, tool: str, base: Pose, rest: Mapping[st
     return Tree(np.array(rows, dtype=JOINT), tuple(active.values()), mounts)
 
 
+def links_below(description: Description, link: str) -> list[str]:
+    """A link and all that hang from it."""
+    below = {link: None}
+    for joint in _from_root(description)[1]:
+        if joint.parent in below:
+            below[joint.child] = None
+    return list(below)
+
+
 def _from_root(description: Description) -> tuple[str, list[Joint]]:
     """The root link, and the joints with each parent before its children."""
     children = defaultdict(list)
@@ -134,6 +143,7 @@ def _narrowed(source: Joint, follower: Joint, driver: Mimic) -> Joint:
         upper=upper,
         max_velocity=min(source.max_velocity, follower.max_velocity / abs(driver.multiplier)),
         max_acceleration=min(source.max_acceleration, follower.max_acceleration / abs(driver.multiplier)),
+        max_jerk=min(source.max_jerk, follower.max_jerk / abs(driver.multiplier)),
     )
 
 

@@ -1,7 +1,7 @@
 """A scene as flat arrays, and the distance queries that compiled code runs on them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,17 +10,29 @@ from skillplan.geometry.arrays import Floats, Ints, Record, Records
 from skillplan.geometry.box_tree import NODE, STACK_SIZE, tree_encloses, tree_separation
 from skillplan.geometry.convex import BOX, CYLINDER, primitive_distance, unit
 from skillplan.geometry.pose import ORIGIN
-from skillplan.geometry.shapes import Box, Cylinder, Mesh, Shape, Sphere
-from skillplan.geometry.vectors import Vector, add_scaled, load, load_frame, scale, subtract, untransform
+from skillplan.geometry.shapes import Box, Compound, Cylinder, Mesh, Shape, SimpleShape, Sphere
+from skillplan.geometry.vectors import (
+    Frame,
+    Vector,
+    add_scaled,
+    compose,
+    load,
+    load_frame,
+    scale,
+    subtract,
+    untransform,
+)
 from skillplan.jit import inlined, kernel, subroutine
 from skillplan.scene.fields import DistanceGrid, PointCloud
 
 Obstacle = Shape | PointCloud | DistanceGrid
+Part = SimpleShape | PointCloud | DistanceGrid  # what one row of the layout holds
 
 TREE, GRID = CYLINDER + 1, CYLINDER + 2
 OBSTACLE = np.dtype(
     [
         ("kind", np.int64),
+        ("owner", np.int64),  # the place in `Scene.obstacles`; a compound has a row for each part, side by side
         ("frame", np.float64, (4, 3)),
         ("half", np.float64, 3),  # of a primitive's core or of a grid
         ("padding", np.float64),  # for a grid, the most by which interpolation can overstate a distance
@@ -47,9 +59,9 @@ def lay_out(obstacles: Sequence[Obstacle]) -> Layout:
     rows = []
     nodes, vertices, values = [_NO_NODES], [_NO_VERTICES], [_NO_VALUES]
     firsts = (0, 0, 0)
-    for obstacle in obstacles:
+    for owner, obstacle, frame in _parts(obstacles):
         kind, half, padding, resolution = _core(obstacle)
-        rows.append((kind, obstacle.pose.frame, half, padding, *firsts, resolution))
+        rows.append((kind, owner, frame, half, padding, *firsts, resolution))
         if isinstance(obstacle, Mesh | PointCloud):
             nodes.append(obstacle.box_tree.nodes)
             vertices.append(obstacle.box_tree.vertices)
@@ -60,7 +72,17 @@ def lay_out(obstacles: Sequence[Obstacle]) -> Layout:
     return Layout(np.array(rows, dtype=OBSTACLE), _joined(nodes), _joined(vertices), _joined(values))
 
 
-def _core(obstacle: Obstacle) -> tuple[int, Vector, float, float]:
+def _parts(obstacles: Sequence[Obstacle]) -> Iterator[tuple[int, Part, Frame]]:
+    """Each part, with the place of its obstacle and its own frame in the world."""
+    for owner, obstacle in enumerate(obstacles):
+        frame = obstacle.pose.frame
+        if isinstance(obstacle, Compound):
+            yield from ((owner, leaf, compose(frame, leaf.pose.frame)) for leaf in obstacle.leaves)
+        else:
+            yield owner, obstacle, frame
+
+
+def _core(obstacle: Part) -> tuple[int, Vector, float, float]:
     """Kind, half extents, padding and resolution."""
     if isinstance(obstacle, Box):
         return BOX, (obstacle.size[0] / 2, obstacle.size[1] / 2, obstacle.size[2] / 2), 0.0, 0.0

@@ -24,7 +24,7 @@ class Scene(SetOnce):
     """Obstacles in the world frame. A scene never changes; `moved` makes a new one.
 
     Args:
-        obstacles: boxes, spheres, cylinders, meshes, point clouds and distance grids.
+        obstacles: boxes, spheres, cylinders, meshes, compounds, point clouds and distance grids.
             An unnamed one is called after its kind and its place in the list, as in "box 2".
         allowed_contacts: (link, obstacle) pairs of names that may touch, and are not checked.
     """
@@ -108,7 +108,8 @@ class Scene(SetOnce):
 def _named(obstacle: Obstacle, place: int) -> Obstacle:
     if not isinstance(obstacle, Obstacle):
         raise SkillplanError(
-            f"Obstacle {place} must be a Box, Sphere, Cylinder, Mesh, PointCloud or DistanceGrid, not {obstacle!r}."
+            f"Obstacle {place} must be a Box, Sphere, Cylinder, Mesh, Compound, PointCloud or DistanceGrid, "
+            f"not {obstacle!r}."
         )
     if isinstance(obstacle, Mesh | PointCloud):
         obstacle.box_tree  # noqa: B018 - built before the copy, so that every scene with this obstacle shares it

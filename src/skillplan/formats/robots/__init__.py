@@ -37,5 +37,5 @@ def read_description(
             description = replace(description, rules=collision_rules(root, description.links))
     expander.check_arguments_were_used()
     if limits is not None:
-        description = replace(description, joints=with_limits(description.joints, limits))
+        description = with_limits(description, limits)
     return description

@@ -6,7 +6,7 @@ A dropped or mis-scaled obstacle is a collision waiting to happen, so nothing un
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from skillplan.formats.meshes import checked_scale, read_mesh
 from skillplan.formats.units import unit_named
 from skillplan.geometry.arrays import Floats, checked_array, checked_size
 from skillplan.geometry.pose import NO_TURN, ORIGIN, Pose
-from skillplan.geometry.shapes import Box, Cylinder, Mesh, Sphere
+from skillplan.geometry.shapes import Box, Compound, Cylinder, Mesh, Sphere
 from skillplan.scene.fields import DistanceGrid, PointCloud
 from skillplan.scene.layout import Obstacle
 from skillplan.scene.scene import Scene
@@ -30,9 +30,17 @@ _WIDEST_FILE = 20.0
 
 _NOTES = frozenset(("comment", "description", "note", "notes", "remarks", "color", "colour"))
 _SCENE_KEYS = _NOTES | {"obstacles", "allowed_contacts", "units", "name"}
-_COMMON_KEYS = _NOTES | {"type", "name", "position", "quat_xyzw"}
+_COMMON_KEYS = _NOTES | {"type", "name", "position", "quat_xyzw", "mass"}
 
 Entry = Mapping[str, Any]
+
+
+class _Common(TypedDict):
+    """What obstacles of every type have."""
+
+    pose: Pose
+    name: str
+    mass: float | None
 
 
 @dataclass(frozen=True)
@@ -100,7 +108,7 @@ def _name(value: Any) -> str:
     return str(value)
 
 
-def _obstacle(entry: Any, number: int, source: _Source) -> Obstacle:
+def _obstacle(entry: Any, number: int, source: _Source, noun: str = "Obstacle") -> Obstacle:
     name = ""
     try:
         if not isinstance(entry, Mapping):
@@ -113,56 +121,64 @@ def _obstacle(entry: Any, number: int, source: _Source) -> Obstacle:
         build, keys = _TYPES[kind]
         if not entry.keys() <= keys:
             checked_mapping(entry, f"The {kind}", keys)
-        # A primitive at the origin would be inside the robot, so there a missing position is a slip.
-        position = entry["position"] if kind in ("box", "sphere", "cylinder") else entry.get("position", ORIGIN)
+        # A primitive at the world's origin would be inside the robot, so there a missing position is a slip.
+        needs_position = noun == "Obstacle" and kind in ("box", "sphere", "cylinder")
+        position = entry["position"] if needs_position else entry.get("position", ORIGIN)
         pose = Pose(source.lengths(position, "A position", (3,)), entry.get("quat_xyzw", NO_TURN))
-        return build(entry, source, pose, name)
+        return build(entry, source, _Common(pose=pose, name=name, mass=entry.get("mass")))
     except (SkillplanError, KeyError) as error:
         reason = f'It has no "{error.args[0]}".' if isinstance(error, KeyError) else error
-        raise SkillplanError(f"Obstacle {repr(name) if name else number}: {reason}") from error
+        raise SkillplanError(f"{noun} {repr(name) if name else number}: {reason}") from error
 
 
-def _box(entry: Entry, source: _Source, pose: Pose, name: str) -> Box:
-    box = Box(source.lengths(entry["size"], "A box's size", (3,)), pose=pose, name=name)
+def _box(entry: Entry, source: _Source, common: _Common) -> Box:
+    box = Box(source.lengths(entry["size"], "A box's size", (3,)), **common)
     source.check_thickness(min(box.size))
     return box
 
 
-def _sphere(entry: Entry, source: _Source, pose: Pose, name: str) -> Sphere:
-    sphere = Sphere(source.length(entry, "radius"), pose=pose, name=name)
+def _sphere(entry: Entry, source: _Source, common: _Common) -> Sphere:
+    sphere = Sphere(source.length(entry, "radius"), **common)
     source.check_thickness(2 * sphere.radius)
     return sphere
 
 
-def _cylinder(entry: Entry, source: _Source, pose: Pose, name: str) -> Cylinder:
-    cylinder = Cylinder(source.length(entry, "radius"), source.length(entry, "length"), pose=pose, name=name)
+def _cylinder(entry: Entry, source: _Source, common: _Common) -> Cylinder:
+    cylinder = Cylinder(source.length(entry, "radius"), source.length(entry, "length"), **common)
     source.check_thickness(min(2 * cylinder.radius, cylinder.length))
     return cylinder
 
 
-def _mesh(entry: Entry, source: _Source, pose: Pose, name: str) -> Mesh:
+def _mesh(entry: Entry, source: _Source, common: _Common) -> Mesh:
     if not _names_a_file(entry, ("vertices", "faces")):
         vertices = source.lengths(source.array(entry["vertices"]), "A mesh's vertices", (None, 3))
-        return Mesh(vertices, source.array(entry["faces"]), pose=pose, name=name)
+        return Mesh(vertices, source.array(entry["faces"]), **common)
     mesh = read_mesh(source.file(entry["file"]), entry.get("scale", 1.0))
     _check_width(entry, mesh.vertices)
-    return Mesh(mesh.vertices, mesh.faces, pose=pose, name=name)
+    return Mesh(mesh.vertices, mesh.faces, **common)
 
 
-def _cloud(entry: Entry, source: _Source, pose: Pose, name: str) -> PointCloud:
+def _compound(entry: Entry, source: _Source, common: _Common) -> Compound:
+    entries = checked_list(entry["parts"], '"parts"')
+    check_obstacle_count(len(entries))
+    parts: list[Any] = [_obstacle(part, number, source, "Part") for number, part in enumerate(entries, 1)]
+    return Compound(parts, **common)
+
+
+def _cloud(entry: Entry, source: _Source, common: _Common) -> PointCloud:
     if _names_a_file(entry, ("points",)):
         points = read_points(source.file(entry["file"])) * checked_scale(entry.get("scale", 1.0))
         _check_width(entry, points)
     else:
         points = source.lengths(source.array(entry["points"]), "A cloud's points", (None, 3))
     if "resolution" not in entry:
-        return PointCloud(points, pose=pose, name=name)
-    return PointCloud(points, source.length(entry, "resolution"), pose=pose, name=name)
+        return PointCloud(points, **common)
+    return PointCloud(points, source.length(entry, "resolution"), **common)
 
 
-def _grid(entry: Entry, source: _Source, pose: Pose, name: str) -> DistanceGrid:
+def _grid(entry: Entry, source: _Source, common: _Common) -> DistanceGrid:
     values = source.lengths(source.array(entry["values"]), "A grid's values", (None, None, None))
-    return DistanceGrid(values, source.length(entry, "resolution"), pose=pose, name=name)
+    return DistanceGrid(values, source.length(entry, "resolution"), **common)
 
 
 def _names_a_file(entry: Entry, arrays: tuple[str, ...]) -> bool:
@@ -181,11 +197,12 @@ def _check_width(entry: Entry, points: Floats) -> None:
         )
 
 
-_TYPES: dict[str, tuple[Callable[[Entry, _Source, Pose, str], Obstacle], frozenset[str]]] = {
+_TYPES: dict[str, tuple[Callable[[Entry, _Source, _Common], Obstacle], frozenset[str]]] = {
     "box": (_box, _COMMON_KEYS | {"size"}),
     "sphere": (_sphere, _COMMON_KEYS | {"radius"}),
     "cylinder": (_cylinder, _COMMON_KEYS | {"radius", "length"}),
     "mesh": (_mesh, _COMMON_KEYS | {"file", "scale", "vertices", "faces"}),
+    "compound": (_compound, _COMMON_KEYS | {"parts"}),
     "cloud": (_cloud, _COMMON_KEYS | {"file", "scale", "points", "resolution"}),
     "grid": (_grid, _COMMON_KEYS | {"values", "resolution"}),
 }

@@ -13,7 +13,7 @@ from skillplan.formats.clouds import MOST_ARRAY_BYTES
 from skillplan.formats.documents import MOST_JSON_BYTES, check_size, collector_paused
 from skillplan.formats.scenes.native import check_obstacle_count
 from skillplan.formats.yaml_files import DOCUMENT_SUFFIXES, MOST_YAML_BYTES, dump_yaml
-from skillplan.geometry.shapes import Box, Cylinder, Mesh, Sphere
+from skillplan.geometry.shapes import Box, Compound, Cylinder, Mesh, Sphere
 from skillplan.scene.fields import DistanceGrid, PointCloud
 from skillplan.scene.layout import Obstacle
 from skillplan.scene.scene import Scene
@@ -21,7 +21,15 @@ from skillplan.storage import PathLike, atomic_write
 
 _LONGEST_INLINE_ARRAY = 10_000
 _NPY_HEADER = 128  # bytes
-_TYPES = {Box: "box", Sphere: "sphere", Cylinder: "cylinder", Mesh: "mesh", PointCloud: "cloud", DistanceGrid: "grid"}
+_TYPES = {
+    Box: "box",
+    Sphere: "sphere",
+    Cylinder: "cylinder",
+    Mesh: "mesh",
+    Compound: "compound",
+    PointCloud: "cloud",
+    DistanceGrid: "grid",
+}
 
 
 def save_scene(scene: Scene, path: PathLike) -> None:
@@ -51,12 +59,16 @@ def save_scene(scene: Scene, path: PathLike) -> None:
 def _entry(obstacle: Obstacle, path: Path, arrays: dict[Path, Any]) -> dict[str, Any]:
     """Long arrays are added to `arrays`, under the file that the entry names."""
     pose = obstacle.pose
-    entry = {
+    entry: dict[str, Any] = {
         "name": obstacle.name,
         "type": _TYPES[type(obstacle)],
         "position": [*pose.position],
         "quat_xyzw": [*pose.orientation],
     }
+    if obstacle.mass is not None:
+        entry["mass"] = obstacle.mass
+    if isinstance(obstacle, Compound):
+        return entry | {"parts": [_entry(part, path, arrays) for part in obstacle.parts]}
     own = [field.name for field in fields(obstacle) if field.init and not field.kw_only]
     return entry | {key: _stored(np.asarray(getattr(obstacle, key)), path, arrays) for key in own}
 
