@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from skillplan.collision.checks import candidate_pairs, make_arm, scene_checks
 from skillplan.collision.probe import CONTACT, SCENE, Arm, Workspace, probe
 from skillplan.errors import SkillplanError
+from skillplan.failure import Contact
 from skillplan.geometry.arrays import Bools, Floats, Records
 from skillplan.geometry.box_tree import STACK_SIZE
 from skillplan.geometry.vectors import load, load_frame, transform
@@ -24,13 +24,6 @@ _MOST_CONTACTS = 96  # listed for one configuration
 _SURVEYED_POSES = 300  # to find the links that always touch
 _TOUCHING = 0.001  # m
 _arms: WeakKeyDictionary[Robot, Arm] = WeakKeyDictionary()
-
-
-class Contact(NamedTuple):
-    link: str
-    other: str  # an obstacle's name, or a link's if `is_self`
-    is_self: bool
-    distance: float  # metres; negative for an overlap
 
 
 class Checker:

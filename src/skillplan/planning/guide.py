@@ -11,10 +11,10 @@ import numpy as np
 from skillplan.factors.band import BandFactor
 from skillplan.factors.pose_error import pose_errors, shifted_poses
 from skillplan.factors.skill_prior import SkillFactor
+from skillplan.failure import Failure
 from skillplan.geometry.arrays import Bools, Floats, Ints
 from skillplan.geometry.splines import evaluate
 from skillplan.inference.chain import Chain, Factor
-from skillplan.planning.failure import Failure
 from skillplan.planning.outline import Outline, fade
 from skillplan.robot.kinematics import tool_at_rest
 from skillplan.robot.robot import Robot

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
+from skillplan.failure import Failure, Kind
 from skillplan.geometry.arrays import Floats
-from skillplan.planning.failure import Failure, Kind
 from skillplan.robot.robot import Robot
 from skillplan.trajectory import Trajectory
 

@@ -10,11 +10,11 @@ import numpy as np
 
 from skillplan.collision.checker import EMPTY_SCENE, Checker
 from skillplan.errors import NoPlanError, SkillplanError
+from skillplan.failure import Failure, Judged
 from skillplan.geometry.arrays import Floats
 from skillplan.inference.chain import Chain
 from skillplan.jit import working_time
 from skillplan.planning.clearance import least_clearance
-from skillplan.planning.failure import Failure, Judged
 from skillplan.planning.guide import Guide
 from skillplan.planning.posterior import Lessons, linearized
 from skillplan.planning.query import Problem, Query

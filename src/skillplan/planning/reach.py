@@ -9,8 +9,8 @@ import numpy as np
 from skillplan.collision.checker import Checker
 from skillplan.errors import listing
 from skillplan.factors.pose_error import pose_errors
+from skillplan.failure import Failure, contact_failure
 from skillplan.geometry.arrays import Floats
-from skillplan.planning.failure import Failure, contact_failure
 from skillplan.planning.ik import METRES_PER_RADIAN, follow
 from skillplan.planning.query import Problem
 from skillplan.planning.rrt import connect

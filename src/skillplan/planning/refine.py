@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from skillplan.collision.checker import Checker
+from skillplan.failure import Failure
 from skillplan.geometry.arrays import Floats
 from skillplan.inference.chain import Chain
 from skillplan.inference.solver import FIRST_DAMPING, solve
 from skillplan.planning.draft import Draft, Stop
-from skillplan.planning.failure import Failure
 from skillplan.planning.guide import Guide
 from skillplan.planning.posterior import Lessons, fixed_states, make_factors
 from skillplan.planning.query import Problem

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from skillplan.failure import Failure
 from skillplan.planning.draft import Draft
-from skillplan.planning.failure import Failure
 from skillplan.planning.move_seeds import move_seeds
 from skillplan.planning.posterior import Lessons, linearized
 from skillplan.planning.query import DEFAULT_CLEARANCE, Problem

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skillplan.collision.checker import EMPTY_SCENE, Checker, Contact
+from skillplan.collision.checker import EMPTY_SCENE, Checker
 from skillplan.collision.sweep import TOUCH, Sweep, sweep
+from skillplan.failure import Contact, Failure, Judged, contact_failure
 from skillplan.geometry.arrays import Floats
 from skillplan.planning.clearance import FARTHEST, in_order_of, least_clearance
-from skillplan.planning.failure import Failure, Judged, contact_failure
 from skillplan.planning.limits import corner_failure, curve_failure, sampling_failure, state_failure
 from skillplan.robot.robot import Robot
 from skillplan.scene.scene import Scene

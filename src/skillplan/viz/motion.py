@@ -8,9 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from skillplan.errors import SkillplanError
+from skillplan.failure import Failure
 from skillplan.geometry.arrays import Floats
 from skillplan.planning.clearance import clearances
-from skillplan.planning.failure import Failure
 from skillplan.planning.plan import Plan
 from skillplan.planning.target import as_target
 from skillplan.planning.verdict import check

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from skillplan.errors import SkillplanError
-from skillplan.planning.failure import Failure
+from skillplan.failure import Failure
 from skillplan.planning.planner import answer, move
 from skillplan.planning.query import Query
 from skillplan.planning.target import as_target

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Literal
-
-from skillplan.collision.checker import Contact
+from typing import Literal, NamedTuple
 
 Kind = Literal[
     "collision",
@@ -13,12 +11,23 @@ Kind = Literal[
     "position",
     "velocity",
     "acceleration",
+    "jerk",
+    "torque",
+    "tool speed",
+    "clearance",
     "target",
     "skill",
     "unreachable",
     "blocked",
     "invalid",
 ]
+
+
+class Contact(NamedTuple):
+    link: str
+    other: str  # an obstacle's name, or a link's if `is_self`
+    is_self: bool
+    distance: float  # metres; negative for an overlap
 
 
 @dataclass(frozen=True)
@@ -30,6 +39,7 @@ class Failure:
         obstacle: what it collides with, which may be another link.
         time: seconds from the start.
         amount: how deep or how far beyond, in the SI unit of the quantity.
+        stage: the name of the stage in which it happens.
     """
 
     kind: Kind
@@ -38,6 +48,7 @@ class Failure:
     obstacle: str | None = None
     time: float | None = None
     amount: float | None = None
+    stage: str | None = None
 
 
 class Judged:

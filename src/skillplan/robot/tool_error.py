@@ -1,0 +1,80 @@
+"""How far the tool is from a wanted pose, which inverse kinematics, the solver and the verdict all measure.
+
+A wanted pose is a row of 10 numbers in the world frame: a position, an xyzw quaternion, and a unit axis about which
+the tool may turn freely, or zeros for none. An error is the tool's offset, then the rotation vector that turns the
+wanted orientation into the tool's. With a free axis, that is the tilt of the axis alone.
+"""
+
+import math
+
+from skillplan.geometry.arrays import Floats, Records
+from skillplan.geometry.rotations import (
+    frame_of,
+    load_quaternion,
+    quaternion_of,
+    turn_between,
+    turn_curvature,
+    turn_rate,
+)
+from skillplan.geometry.vectors import (
+    Frame,
+    Vector,
+    add_scaled,
+    cross,
+    dot,
+    load,
+    load_frame,
+    norm,
+    rotate,
+    scale,
+    store,
+    subtract,
+    unrotate,
+)
+from skillplan.jit import subroutine
+from skillplan.robot.kinematics import add_tool_jacobian
+
+POSITION, QUATERNION, FREE_AXIS, WANTED_SIZE = slice(0, 3), slice(3, 7), slice(7, 10), 10
+
+
+@subroutine
+def _carried_axis(X_WT: Frame, wanted: Floats) -> Vector:
+    """Where the free axis points, taken as fixed to the tool."""
+    return rotate(X_WT, unrotate(frame_of(load_quaternion(wanted[3:]), load(wanted)), load(wanted[7:])))
+
+
+@subroutine
+def pose_error(X_WT: Frame, wanted: Floats) -> tuple[Vector, Vector]:
+    """The offset in metres and the turn in radians."""
+    offset, axis = subtract(X_WT[3], load(wanted)), load(wanted[7:])
+    if dot(axis, axis) == 0:
+        return offset, turn_between(load_quaternion(wanted[3:]), quaternion_of(X_WT))
+    carried = _carried_axis(X_WT, wanted)
+    normal = cross(axis, carried)
+    if norm(normal) < 1e-9 and dot(axis, carried) < 0:  # upside down, where any way back is as good
+        normal = cross(axis, (0.6e-9, 0.48e-9, 0.64e-9))
+    return offset, scale(normal, math.atan2(norm(normal), dot(axis, carried)) / max(norm(normal), 1e-300))
+
+
+@subroutine
+def linearize_pose_error(joints: Records, frames: Floats, wanted: Floats, rows: Floats) -> None:
+    """Fill `rows` (dofs + 1, 6) with the error's transposed Jacobian, and then the error. `frames` are placed."""
+    dofs, X_WT, axis = len(rows) - 1, load_frame(frames[-1]), load(wanted[7:])
+    offset, turn = pose_error(X_WT, wanted)
+    store(rows[dofs], offset)
+    store(rows[dofs, 3:], turn)
+    for dof in range(dofs):
+        for k in range(6):
+            rows[dof, k] = 0.0
+    add_tool_jacobian(joints, frames, rows)
+    if dot(axis, axis) == 0:
+        curvature = turn_curvature(turn)
+        for dof in range(dofs):
+            store(rows[dof, 3:], turn_rate(turn, curvature, load(rows[dof, 3:])))
+        return
+    # The tilt is gain × (axis × carried), where gain = angle / sin(angle).
+    carried, angle = _carried_axis(X_WT, wanted), min(max(norm(turn), 1e-4), 3.0)
+    gain, growth = angle / math.sin(angle), (1 / angle - 1 / math.tan(angle)) / angle
+    for dof in range(dofs):
+        spin = load(rows[dof, 3:])
+        store(rows[dof, 3:], add_scaled(scale(cross(axis, cross(spin, carried)), gain), turn, growth * dot(turn, spin)))

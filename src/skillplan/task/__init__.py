@@ -1,0 +1,1 @@
+"""What a skill does to the world: the fingers, the loads, the pushed objects and the meant contacts."""
