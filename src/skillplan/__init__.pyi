@@ -1,3 +1,4 @@
+from .collision.meeting import fit_scene as fit_scene
 from .errors import NoPlanError as NoPlanError
 from .errors import SkillplanError as SkillplanError
 from .formats.recordings import load_demonstrations as load_demonstrations

@@ -99,6 +99,27 @@ def test_mimic(read):
     assert (mimic.source, mimic.multiplier, mimic.offset) == ("j", -2, 0.5)
 
 
+@pytest.mark.parametrize("tag", ["capsule", "drake:capsule"])
+def test_a_capsule_turned_by_a_quaternion(read, tag):
+    capsule = f'<origin quat_xyzw="0 1 0 1"/><geometry><{tag} radius="0.1" length="0.6"/></geometry>'
+    scene = sp.Scene(read(link=f"<collision>{capsule}</collision>").collision["b"].read())
+    np.testing.assert_allclose(scene.distance([[1, 0, 0], [-0.6, 0.4, 0], [0.1, 0, 1]]), [0.6, 0.4, 0.9])
+
+
+def test_a_shape_of_no_size_is_dropped_and_a_flat_one_is_kept(read):
+    assert not read(link=BOX.replace("0.1 0.2 0.3", "0 0 0")).collision
+    assert read(link=BOX.replace("0.3", "0")).collision["b"].read()[0].size[:2] == (0.1, 0.2)
+
+
+def test_free_joints_and_their_mimics_stand_still(read):
+    more = f"""<joint name="free" type="floating"><parent link="world"/><child link="a"/></joint><link name="c"/>
+        <joint name="k" type="prismatic"><parent link="b"/><child link="c"/>{LIMIT}<mimic joint="free" offset="2"/>
+        </joint>"""
+    robot = sp.Robot(read(more=more), "c")
+    assert robot.joint_names == ("j",)
+    assert robot.tool_pose([1.0]).position == pytest.approx((2, 0, 0))
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_vendor_additions_and_encodings_change_nothing(tmp_path, capsys, encoding):
     link = BOX + '<inertial><mass/></inertial><contact/><visual><geometry><cone radius="1"/></geometry></visual>'
@@ -170,6 +191,14 @@ def test_a_collada_files_unit_is_applied(read, write):
     np.testing.assert_allclose(extents(read(link=mesh_link("m.dae"))), (0.1, 0.2, 0.3))
 
 
+@pytest.mark.parametrize("dangling", ["<instance_effect", "<instance_material"])
+def test_a_collada_file_with_a_dangling_material_keeps_its_shape(read, write, dangling):
+    text = trimesh.creation.box((1, 2, 3)).export(file_type="dae").decode()
+    start = text.index("#", text.index(dangling)) + 1
+    write("m.dae", text[:start] + "gone" + text[start:])
+    np.testing.assert_allclose(extents(read(link=mesh_link("m.dae"))), (1, 2, 3))
+
+
 def test_every_part_of_a_multi_material_obj_is_kept(read, write):
     corners = "v 0 0 0\nv 1 0 0\nv 0 1 0\nv 0 0 5\n"
     write("m.obj", f"mtllib gone.mtl\n{corners}o p\nusemtl a\nf 1 2 3\no q\nusemtl b\nf 1 2 4\n")
@@ -187,14 +216,21 @@ def test_a_missing_mesh_allows_kinematics_but_no_collision_model(write, filename
         robot.spheres([1.0])
 
 
-@pytest.mark.parametrize("layout", ["inside", "sibling", "renamed", "named", "searched", "ament"])
+@pytest.mark.parametrize("layout", ["inside", "sibling", "renamed", "named", "searched", "ament", "colcon", "catkin"])
 def test_packages_are_found_without_ros(write, tmp_path, monkeypatch, layout):
-    folder = {"inside": "ws/arm", "sibling": "ws/arm", "renamed": "ws/clone"}.get(layout, "far/share/arm")
+    folder = {
+        "inside": "ws/arm",
+        "sibling": "ws/arm",
+        "renamed": "ws/clone",
+        "colcon": "ws/arm/share/arm",
+        "catkin": "far/src/vendor/clone",
+    }.get(layout, "far/share/arm")
     write(f"{folder}/package.xml", "<package><name> arm </name></package>")
     trimesh.creation.box((1, 2, 3)).export(tmp_path / folder / "m.stl")
     home = folder if layout in ("inside", "renamed") else "ws/config"
     urdf = write(f"{home}/urdf/r.urdf", urdf_text(mesh_link("package://arm/m.stl")))
     monkeypatch.setenv("AMENT_PREFIX_PATH", str(tmp_path / "far") if layout == "ament" else "")
+    monkeypatch.setenv("ROS_PACKAGE_PATH", str(tmp_path / "far") if layout == "catkin" else "")
     packages = {"named": {"arm": tmp_path / folder}, "searched": [tmp_path / "far/share"]}.get(layout)
     np.testing.assert_allclose(extents(read_description(urdf, packages=packages)), (1, 2, 3))
 
@@ -221,6 +257,11 @@ def test_xacro_with_includes_yaml_and_arguments(write):
     ("body", "complaint"),
     [
         ('<xacro:include filename="$(find gone)/a.xacro"/>', "--package gone=FOLDER"),
+        ('<link name="$(arg side)"/><xacro:arg name="x" default="1"/>', "--xacro-arg side=VALUE"),
+        (
+            '<xacro:property name="s" value="$(arg side)"/><link name="${s}"/>',
+            "--xacro-arg side=",
+        ),
         ("<xacro:undefined/>", "unknown macro name"),
         ('<xacro:macro name="m"><xacro:m/></xacro:macro><xacro:m/>', "nested too deeply"),
         (
@@ -230,7 +271,7 @@ def test_xacro_with_includes_yaml_and_arguments(write):
             "calls macros more than",
         ),
     ],
-    ids=["package", "macro", "recursion", "bomb"],
+    ids=["package", "argument", "argument in a property", "macro", "recursion", "bomb"],
 )
 def test_faulty_xacro_is_refused(write, body, complaint):
     with pytest.raises(sp.SkillplanError, match=complaint):
@@ -268,7 +309,7 @@ def test_joint_limits_override_the_urdf(limited):
     joint = limited("j: {has_velocity_limits: false, max_velocity: 0, min_position: 1}")
     assert (joint.max_velocity, joint.lower, joint.soft_lower, joint.upper) == (2, 0.82, 1, 5.46)
     joint = limited("j: {max_position: !degrees 180, max_velocity: 010}, finger: {max_velocity: 1}")
-    assert (joint.upper, joint.max_velocity) == (math.pi, 10)
+    assert (joint.soft_upper, joint.max_velocity) == (math.pi, 10)
     joint = limited("j: {min_position: -3, max_position: 3}", kind="continuous")
     assert (joint.kind, joint.lower, joint.upper) == ("revolute", -3, 3)
 

@@ -9,6 +9,7 @@ import yaml
 from scipy.spatial.transform import Rotation
 
 import skillplan as sp
+from skillplan import demo
 
 TURN = Rotation.from_euler("xyz", (0.3, -0.5, 1.1)).as_quat().tolist()
 PROBES = np.random.default_rng(0).uniform(-0.6, 0.6, (200, 3))
@@ -65,7 +66,7 @@ def test_millimetres_are_converted_if_stated_and_refused_if_not():
         entry |= {key: (1e3 * np.array(entry[key])).tolist() for key in entry.keys() - {"type", "name", "quat_xyzw"}}
     assert_same(sp.Scene.from_dict(document | {"units": "mm"}), sp.Scene.from_dict(SCENE))
     with pytest.raises(sp.SkillplanError, match="looks like millimetres"):
-        sp.Scene.from_dict(document)
+        sp.fit_scene(sp.Scene.from_dict(document), demo.robot())
 
 
 @pytest.mark.parametrize(
@@ -177,7 +178,7 @@ def test_a_mesh_that_was_cut_short_is_refused(tmp_path, kind):
 
 def test_a_mesh_in_millimetres_needs_a_scale(tmp_path):
     with pytest.raises(sp.SkillplanError, match="looks like millimetres"):
-        load(tmp_path, "crate.stl", mesh_bytes("stl", (100, 200, 300)))
+        sp.fit_scene(load(tmp_path, "crate.stl", mesh_bytes("stl", (100, 200, 300))), demo.robot())
     scene = load(tmp_path, "s.yaml", "obstacles: [{type: mesh, file: crate.stl, scale: 1e-3, position: [1, 0, 0]}]")
     assert scene.distance([0, 0, 0]) == pytest.approx(0.95)
 
@@ -215,6 +216,42 @@ def test_a_cloud_that_was_cut_short_is_refused(tmp_path, name):
     for end in range(1, len(content) - 50, 16):
         with pytest.raises(sp.SkillplanError):
             load(tmp_path, name, content[:end])
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "binary_little_endian"])
+def test_a_ply_cloud_with_the_empty_faces_and_the_camera_that_pcl_adds(tmp_path, encoding):
+    header = f"ply\nformat {encoding} 1.0\ncomment PCL generated\nelement vertex {len(CLOUD)}\n"
+    header += "property float x\nproperty float y\nproperty float z\nelement face 0\n"
+    header += "element camera 1\nproperty float view_px\nproperty int viewportx\nend_header\n"
+    text = "".join(f"{x} {y} {z}\n" for x, y, z in CLOUD) + "0 0\n"
+    body = text.encode() if encoding == "ascii" else CLOUD.astype("<f4").tobytes() + bytes(8)
+    np.testing.assert_allclose(load(tmp_path, "c.ply", header.encode() + body).obstacles[0].points, CLOUD, atol=1e-7)
+
+
+def scene_text(own_pose="", subframes=""):
+    def shape(kind, sizes, position, turn="0 0 0 1"):
+        return f"{kind}\n{sizes}\n{position}\n{turn}\n0 0 0 0\n"
+
+    plate = shape("box", "0.1 0.2 0.001", "0.1 0.2 0.3", " ".join(map(str, TURN)))
+    pair = shape("sphere", "0.05", "-0.3 0 0") + shape("cylinder", "0.03 0.4", "0 -0.3 0")
+    sheet = shape("mesh", "3 1\n1 0 9\n0 1 9\n0 0 9\n0 1 2", "0 0 0")
+    objects = [("the plate", 1, plate), ("pair", 2, pair), ("sheet", 1, sheet)]
+    return "(noname)+\n" + "".join(f"* {name}\n{own_pose}{n}\n{body}{subframes}" for name, n, body in objects) + ".\n"
+
+
+def test_moveit_scene_text_in_both_layouts(tmp_path):
+    old = load(tmp_path, "old.scene", scene_text().replace("\n", "\r\n"))
+    assert old.names == ("the plate", "pair", "pair #2", "sheet")
+    assert_same(old, sp.Scene.from_dict(SCENE))
+    new = load(tmp_path, "new.scene", scene_text("0 0 0.5\n0 0 0 1\n", "1\ntip\n0 0 1\n0 0 0 1\n"))
+    np.testing.assert_allclose(new.distance(np.add(PROBES, (0, 0, 0.5))), old.distance(PROBES), atol=1e-9)
+
+
+def test_moveit_scene_text_that_lost_any_line_is_refused(tmp_path):
+    lines = scene_text().splitlines(keepends=True)
+    for lost in range(1, len(lines)):
+        with pytest.raises(sp.SkillplanError, match=r"should hold|cut short"):
+            load(tmp_path, "cut.scene", "".join(lines[:lost] + lines[lost + 1 :]))
 
 
 def test_arrays_are_never_unpickled(tmp_path):
@@ -294,8 +331,9 @@ def test_moveit_allows_contact_with_every_part_of_an_object():
         (moveit(CAN | {"primitive": []}), "did you mean 'primitives'"),
         (moveit(CAN | {"operation": "remove"}), "only add and append"),
         (moveit(CAN | {"pose": {"orientation": {"z": 1}}}), "needs its w"),
-        (moveit(CAN | {"header": {"frame_id": "camera_link"}}), "where camera_link is"),
-        (moveit(*(CAN | {"header": {"frame_id": name}} for name in ("map", "base_link"))), "where base_link, map is"),
+        (moveit(CAN, is_diff=True), "is a diff"),
+        ({"is_diff": True, "robot_model_name": "arm"}, "is a diff"),
+        ({"scene": moveit(is_diff=True)}, "is a diff"),
         (moveit({"id": "bare"}), "no primitives"),
         ({"world": {"collision_object": [CAN]}}, "did you mean 'collision_objects'"),
         ({"world": {"octomap": {"octomap": {"data": [1]}}}}, "octomap"),

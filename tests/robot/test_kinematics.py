@@ -98,7 +98,7 @@ def test_assigning_a_base_is_refused_rather_than_ignored(tmp_path):
     [
         ("hand", {}, "no link 'hand'; its links are: root, a,"),
         ("root", {}, "No joint moves"),
-        ("tool", {"bend": 1}, "no joint off the arm's chain; those are: grip"),
+        ("tool", {"bent": 1}, "no joint that can be held still; those are: .*grip"),
         ("tool", {"grip": 2}, "its range is 0.2 to 1"),
     ],
 )

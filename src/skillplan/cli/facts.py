@@ -36,6 +36,7 @@ def description_facts(description: Description) -> Facts:
         "name": description.name,
         "links": description.links,
         "end_links": end_links(description),
+        "groups": list(description.groups),
         "links_without_collision_shapes": [link for link in description.links if link not in description.collision],
         "joints": {
             joint.name: {
@@ -52,12 +53,19 @@ def description_facts(description: Description) -> Facts:
 def robot_facts(robot: sp.Robot) -> Facts:
     """As the planner sees it: the chain to the tool, with defaults where the files state no limit."""
     facts = description_facts(robot.description)
+    limits = ("lower", "upper", "max_velocity", "max_acceleration", "max_jerk", "max_effort")
     chain = {
-        name: facts["joints"][name] | {"max_velocity": velocity, "max_acceleration": acceleration}
-        for name, velocity, acceleration in zip(robot.joint_names, robot.max_velocity, robot.max_acceleration)
+        name: facts["joints"][name] | {limit: getattr(robot, limit)[dof] for limit in limits}
+        for dof, name in enumerate(robot.joint_names)
     }
     others = [name for name in facts["joints"] if name not in chain]
-    return facts | {"tool": robot.tool, "joints": chain, "other_joints": others}
+    return facts | {
+        "tool": robot.tool,
+        "joints": chain,
+        "other_joints": others,
+        "assumed_limits": robot.assumed_limits,
+        "max_tool_speed": robot.max_tool_speed,
+    }
 
 
 def scene_facts(scene: sp.Scene) -> Facts:
@@ -93,4 +101,7 @@ def _obstacle_facts(obstacle: Any) -> Facts:
     for key in ("vertices", "points"):
         if (points := getattr(obstacle, key, None)) is not None:
             sizes |= {key: len(points), "size": points.max(axis=0) - points.min(axis=0)}
+    if isinstance(obstacle, sp.Compound):
+        sizes["parts"] = len(obstacle.leaves)
+    sizes |= {key: getattr(obstacle, key) for key in ("mass", "frame_id") if getattr(obstacle, key)}
     return {"type": type(obstacle).__name__, **_pose_facts(obstacle.pose), **sizes}

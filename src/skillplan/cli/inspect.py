@@ -14,7 +14,7 @@ from skillplan.cli.output import Status, answer
 from skillplan.cli.paths import INPUT, command
 from skillplan.formats.documents import read_bytes
 
-_SCENE_SUFFIXES = (".stl", ".obj", ".ply", ".dae", ".glb", ".pcd", ".xyz", ".npy")
+_SCENE_SUFFIXES = (".stl", ".obj", ".ply", ".dae", ".glb", ".pcd", ".xyz", ".npy", ".scene")
 _KINDS = ("recordings", "skill", "robot", "scene", "trajectory")
 
 
@@ -34,7 +34,7 @@ def inspect(path: Path, kind: str | None, reading: dict[str, Any], files: RobotF
             return answer(facts.trajectory_facts(sp.Trajectory.load(path)))
         case "robot":
             files = files._replace(urdf=path)
-            robot = files.robot() if files.tool else None
+            robot = files.robot() if files.tool or files.group else None
             return answer(facts.robot_facts(robot) if robot else facts.description_facts(files.description()))
     from skillplan.formats.recordings import describe_recordings
 
@@ -51,4 +51,6 @@ def _kind(path: Path) -> str:
         return "trajectory" if timed else "scene"
     if suffix in _SCENE_SUFFIXES:
         return "scene"
-    return {".skill": "skill", ".urdf": "robot", ".xacro": "robot"}.get(suffix, "recordings")
+    return {".skill": "skill", ".urdf": "robot", ".xacro": "robot", ".xml": "robot", ".mjcf": "robot"}.get(
+        suffix, "recordings"
+    )

@@ -56,6 +56,9 @@ class RobotFiles(NamedTuple):
     limits: Path | None
     base: sp.Pose | None
     rest: Pairs
+    group: str | None
+    tool_offset: sp.Pose | None
+    max_tool_speed: float | None
     hold: Path | None
     package: Pairs
     xacro_arg: Pairs
@@ -69,27 +72,38 @@ class RobotFiles(NamedTuple):
         return read_description(self.urdf, srdf=self.srdf, limits=self.limits, packages=packages, xacro_args=arguments)
 
     def robot(self) -> sp.Robot | None:
-        if not any(self):
+        if all(value in (None, ()) for value in self):
             return None
         description = self.description()
-        if self.tool is None:
+        if self.tool is None and self.group is None:
             raise SkillplanError(
                 f"Name the tool's link with --tool; the robot ends in {listing(end_links(description))}."
             )
         rest = {joint: values.number(text) for joint, text in unique_keys(self.rest).items()}
-        robot = sp.Robot(description, self.tool, base=self.base or sp.Pose(), rest=rest)
+        robot = sp.Robot(
+            description,
+            self.tool,
+            base=self.base or sp.Pose(),
+            rest=rest,
+            group=self.group,
+            tool_offset=self.tool_offset,
+            max_tool_speed=self.max_tool_speed,
+        )
         for shape in sp.Scene.load(self.hold).obstacles if self.hold else ():
             robot = robot.holding(shape)  # type: ignore[arg-type]  # it refuses clouds and grids itself
         return robot
 
 
 _ROBOT_OPTIONS = (
-    click.option("--robot", "urdf", type=INPUT, help="URDF or xacro file."),
+    click.option("--robot", "urdf", type=INPUT, help="URDF, xacro or MJCF file."),
     click.option("--tool", metavar="LINK", help="The link whose motion counts."),
     click.option("--srdf", type=INPUT, help="Which links need no check against each other; worked out if absent."),
-    click.option("--limits", type=INPUT, help="MoveIt's joint_limits.yaml."),
+    click.option("--limits", type=INPUT, help="A limits file of MoveIt or ros2_control."),
     click.option("--base", type=POSE, help="The root link in the world: X,Y,Z[,QX,QY,QZ,QW]."),
-    click.option("--rest", type=PAIR, multiple=True, metavar="JOINT=VALUE", help="Set a joint off the chain."),
+    click.option("--rest", type=PAIR, multiple=True, metavar="JOINT=VALUE", help="Hold a joint still."),
+    click.option("--group", metavar="NAME", help="The SRDF's group of joints to plan."),
+    click.option("--tool-offset", type=POSE, help="The tool point in the tool's link: X,Y,Z[,QX,QY,QZ,QW]."),
+    click.option("--max-tool-speed", type=float, metavar="M/S", help="The tool's top speed."),
     click.option("--hold", type=INPUT, help="A scene file of what the tool carries, in the tool's frame."),
     click.option("--package", type=PAIR, multiple=True, metavar="NAME=FOLDER", help="Where a ROS package is."),
     click.option("--xacro-arg", type=PAIR, multiple=True, help="An argument of the xacro file."),

@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from skillplan.collision.checks import candidate_pairs, make_arm, scene_checks
+from skillplan.collision.meeting import fit_scene
 from skillplan.collision.probe import CONTACT, SCENE, Arm, Workspace, probe
 from skillplan.errors import SkillplanError
 from skillplan.failure import Contact
@@ -30,10 +31,7 @@ class Checker:
     """Holds scratch space, so each query and each thread makes its own."""
 
     def __init__(self, robot: Robot, scene: Scene, arm: Arm | None = None) -> None:
-        if not isinstance(robot, Robot) or not isinstance(scene, Scene):
-            raise SkillplanError(
-                f"A Robot and a Scene are needed, not {type(robot).__name__} and {type(scene).__name__}."
-            )
+        scene = fit_scene(scene, robot)
         self.robot, self.scene = robot, scene
         self.arm = arm or _arms.get(robot) or _arms.setdefault(robot, _survey(robot))
         self.is_self: Bools = self.arm.checks[:, 1] != SCENE
@@ -91,7 +89,8 @@ def _allowed_contacts(robot: Robot, scene: Scene) -> Bools:
 def _survey(robot: Robot) -> Arm:
     """Leave out the pairs of links that touch by design, in every pose.
 
-    An SRDF has the last word on all but neighbours across one joint. A held object is never excused.
+    An SRDF has the last word on all but neighbours across one joint, and links with only a visual shape,
+    which it does not know. A held object is never excused.
     """
     pairs = candidate_pairs(robot)
     lower, upper = np.nan_to_num(robot.lower, neginf=-np.pi), np.nan_to_num(robot.upper, posinf=np.pi)
@@ -103,7 +102,11 @@ def _survey(robot: Robot) -> Arm:
     for (a, b), gap in zip(pairs, widest):
         names = frozenset((robot.body.names[a], robot.body.names[b]))
         neighbours = parents[rows[a]] == rows[b] or parents[rows[b]] == rows[a]
-        excusable = rules is None or (neighbours and names not in rules.enabled)
+        excusable = (
+            rules is None
+            or not names <= robot.description.collision.keys()
+            or (neighbours and names not in rules.enabled)
+        )
         if gap >= _TOUCHING or not excusable or names & held:
             kept.append((a, b))
     return make_arm(robot, scene_checks(robot) + kept)

@@ -4,6 +4,7 @@ import io
 import re
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 from numpy.typing import ArrayLike
 
@@ -15,6 +16,8 @@ from skillplan.scene.fields import MOST_POINTS
 
 MESH_SUFFIXES = (".stl", ".obj", ".ply", ".dae", ".glb")
 MOST_MESH_BYTES = 250 * MEGABYTE
+
+_COLLADA_LOOKS = ("library_materials", "library_effects", "library_images", "bind_material")
 
 
 def read_mesh(path: Path, scale: ArrayLike = 1.0) -> Mesh:
@@ -38,10 +41,28 @@ def open_with_trimesh(path: Path) -> Any:
     content = read_bytes(path, MOST_MESH_BYTES)
     _check_counts(content, suffix)
     _check_complete(content, suffix)
+    if suffix == ".dae":
+        content = _without_materials(content)
+    elif suffix == ".ply":
+        content = _without_empty_elements(content)
     # By default trimesh drops, without a word, triangles with NaN corners and the broken parts of a COLLADA file.
     options: dict[str, Any] = {"process": False, "skip_materials": True, "ignore_broken": False}
     scene = trimesh.load_scene(io.BytesIO(content), file_type=suffix[1:], **options)
     return scene.convert_units("meters") if suffix == ".dae" and scene.units else scene
+
+
+def _without_materials(collada: bytes) -> bytes:
+    """A material that is missing or broken has no bearing on the shape."""
+    root = ElementTree.fromstring(collada)
+    for parent in list(root.iter()):
+        parent[:] = [child for child in parent if child.tag.rpartition("}")[2] not in _COLLADA_LOOKS]
+    return bytes(ElementTree.tostring(root))
+
+
+def _without_empty_elements(ply: bytes) -> bytes:
+    """PCL declares `element face 0` with no properties, which trimesh cannot lay out."""
+    header, end, body = ply.partition(b"end_header")
+    return re.sub(rb"(?m)^element +\w+ +0 *\r?\n(property.*\n)*", b"", header) + end + body
 
 
 def has_faces(path: Path) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,21 +14,43 @@ from skillplan.errors import SkillplanError
 from skillplan.geometry.arrays import Floats, Ints, checked_array, checked_size
 from skillplan.geometry.box_tree import BoxTree, triangle_tree
 from skillplan.geometry.fixed import lock
-from skillplan.geometry.pose import IDENTITY, Pose
+from skillplan.geometry.pose import IDENTITY, ORIGIN, Pose
+from skillplan.geometry.vectors import Vector, load
 
 MOST_TRIANGLES = 2_000_000
 
 AnyPlaced = TypeVar("AnyPlaced", bound="Placed")
 
 
+class Bounds(NamedTuple):
+    """A box around something, along the axes of its own frame."""
+
+    centre: Vector
+    size: Vector
+
+    @classmethod
+    def around(cls, points: Floats) -> Bounds:
+        lower, upper = points.min(axis=0), points.max(axis=0)
+        return cls(load(((lower + upper) / 2).tolist()), load((upper - lower).tolist()))
+
+
 @dataclass(frozen=True, eq=False)
 class Placed:
-    """Something with a pose and, for messages and allowed contacts, a name. `mass` is in kg, or None if unknown."""
+    """Something with a pose.
+
+    Attributes:
+        name: for messages and allowed contacts.
+        mass: in kg, or None if unknown.
+        frame_id: the robot's link in which `pose` is given; by default the world.
+        in_metres: vouches for a size or a distance that would otherwise be refused as being in another unit.
+    """
 
     _: KW_ONLY
     pose: Pose = IDENTITY
     name: str = ""
     mass: float | None = None
+    frame_id: str = field(default="", repr=False)
+    in_metres: bool = field(default=False, repr=False)
 
     def __post_init__(self) -> None:
         if not isinstance(self.pose, Pose):
@@ -36,9 +58,9 @@ class Placed:
         if self.mass is not None:
             object.__setattr__(self, "mass", checked_size(self.mass, "A mass", allow_zero=True))
 
-    def moved(self: AnyPlaced, pose: Pose) -> AnyPlaced:
-        """The same thing at another pose."""
-        return self._but(pose=pose)
+    def moved(self: AnyPlaced, pose: Pose, frame_id: str | None = None) -> AnyPlaced:
+        """The same thing at another pose, which is in the same frame unless `frame_id` is given."""
+        return self._but(pose=pose, frame_id=self.frame_id if frame_id is None else frame_id)
 
     def named(self: AnyPlaced, name: str) -> AnyPlaced:
         """The same thing under another name."""
@@ -64,6 +86,10 @@ class Box(Placed):
         checked_size(min(size), "Each edge of a box")
         object.__setattr__(self, "size", size)
 
+    @property
+    def bounds(self) -> Bounds:
+        return Bounds(ORIGIN, self.size)
+
 
 @dataclass(frozen=True, eq=False)
 class Sphere(Placed):
@@ -74,6 +100,10 @@ class Sphere(Placed):
     def __post_init__(self) -> None:
         super().__post_init__()
         object.__setattr__(self, "radius", checked_size(self.radius, "A sphere's radius"))
+
+    @property
+    def bounds(self) -> Bounds:
+        return Bounds(ORIGIN, (2 * self.radius, 2 * self.radius, 2 * self.radius))
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +117,10 @@ class Cylinder(Placed):
         super().__post_init__()
         object.__setattr__(self, "radius", checked_size(self.radius, "A cylinder's radius"))
         object.__setattr__(self, "length", checked_size(self.length, "A cylinder's length"))
+
+    @property
+    def bounds(self) -> Bounds:
+        return Bounds(ORIGIN, (2 * self.radius, 2 * self.radius, self.length))
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,6 +136,10 @@ class Mesh(Placed):
         object.__setattr__(self, "vertices", vertices)
         object.__setattr__(self, "faces", _checked_faces(self.faces, len(vertices)))
         lock(self.vertices, self.faces)
+
+    @cached_property
+    def bounds(self) -> Bounds:
+        return Bounds.around(self.vertices)
 
     @cached_property
     def box_tree(self) -> BoxTree:
@@ -127,6 +165,8 @@ class Compound(Placed):
         parts = tuple(self.parts) if isinstance(self.parts, Iterable) else ()
         if not parts or not all(isinstance(part, Shape) for part in parts):
             raise SkillplanError("A compound needs a list of parts, each a Box, Sphere, Cylinder, Mesh or Compound.")
+        if any(part.frame_id for part in parts):
+            raise SkillplanError("A compound's parts are posed in its own frame, so they take no frame_id.")
         object.__setattr__(self, "parts", parts)
         object.__setattr__(self, "leaves", tuple(leaf for part in parts for leaf in simple_shapes(part)))
         if self.mass is None and (masses := [part.mass for part in parts if part.mass is not None]):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
 from numbers import Real
 from typing import Any
@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from skillplan.collision.checker import EMPTY_SCENE, Checker
+from skillplan.collision.meeting import fit_scene
 from skillplan.errors import SkillplanError
 from skillplan.geometry.arrays import Floats, checked_size
 from skillplan.geometry.pose import Pose
@@ -59,6 +60,10 @@ class Problem:
     def __init__(
         self, query: Query, velocity: Floats | None = None, phase: float = 0.0, placed: Skill | None = None
     ) -> None:
+        if query.scene is not None:
+            scene = fit_scene(query.scene, query.robot)
+            scene = fit_scene(scene, query.robot, as_target(query.start, query.robot, "The start").joints)
+            query = query if scene is query.scene else replace(query, scene=scene)
         self.query, self.robot, self.velocity, self.phase = query, query.robot, velocity, phase
         self.checker = Checker(query.robot, EMPTY_SCENE if query.scene is None else query.scene)
         self.began = working_time()

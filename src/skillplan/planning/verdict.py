@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skillplan.collision.checker import EMPTY_SCENE, Checker
+from skillplan.collision.meeting import fit_scene
 from skillplan.collision.sweep import TOUCH, Sweep, sweep
 from skillplan.failure import Contact, Failure, Judged, contact_failure
 from skillplan.geometry.arrays import Floats
@@ -43,8 +44,9 @@ class Certificate(NamedTuple):
 
 def check(trajectory: Trajectory, robot: Robot, scene: Scene | None = None) -> Verdict:
     """Check a trajectory in continuous time against obstacles, the robot itself and its joint limits."""
-    checker = Checker(robot, scene or EMPTY_SCENE)
+    scene = fit_scene(scene or EMPTY_SCENE, robot)
     trajectory = in_order_of(robot, trajectory)
+    checker = Checker(robot, fit_scene(scene, robot, trajectory.positions[0]))
     failure = curve_failure(robot, trajectory) or _enclosure(checker, trajectory)
     if failure is None:
         margins = np.zeros(len(checker.is_self))

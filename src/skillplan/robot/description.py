@@ -86,10 +86,12 @@ class Geometry:
     """A link's shapes, posed in the link's frame, read only when the cache lacks them.
 
     `key` changes whenever the shapes would, and `read` must survive being sent to another process.
+    `is_marker` says that they are mere specks, such as files draw to show where a frame is.
     """
 
     key: str
     read: Callable[[], list[Shape]]
+    is_marker: bool = False
 
 
 @dataclass(frozen=True)
@@ -110,6 +112,14 @@ class Description:
     velocity_scaling: float = 1.0
     acceleration_scaling: float = 1.0
     max_tool_speed: float = math.inf
+    groups: Mapping[str, frozenset[str]] = field(default_factory=dict)  # the joints of each, fixed ones too
+    world_frames: tuple[str, ...] = ()  # other names for the world, from an SRDF's virtual joints
+
+    @property
+    def solids(self) -> dict[str, Geometry]:
+        """What is checked: each link's collision shapes or, if it has none, its visual ones."""
+        drawn = {link: one for link, one in self.visual.items() if link not in self.collision and not one.is_marker}
+        return {**self.collision, **drawn}
 
     def __repr__(self) -> str:
         return f"<Description {self.name!r}: {len(self.links)} links>"

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,8 +20,9 @@ from skillplan.geometry.shapes import Shape
 from skillplan.geometry.vectors import load_frame
 from skillplan.robot.cells import Body, assemble, cached_cover, held_cover
 from skillplan.robot.description import Description
-from skillplan.robot.kinematics import tool_at_rest, world_frames
+from skillplan.robot.kinematics import PRISMATIC, tool_at_rest, world_frames
 from skillplan.robot.limits import assumed_limits, joint_limits
+from skillplan.robot.setup import group_tip, held_outside, with_tool_point
 from skillplan.robot.tree import Mount, build_tree, links_below
 from skillplan.storage import PathLike
 
@@ -38,7 +40,7 @@ class Robot(SetOnce):
         assumed_limits: for "velocity", "acceleration", "jerk" and "effort", the joints for which no file states one.
         continuous: (joints,) which joints turn without end.
         base: the root link's pose in the world.
-        rest: values of joints off the chain; those left out rest at zero, clamped to their limits.
+        rest: values of joints that are held still. Other joints off the chain rest at zero, clamped to their limits.
         held: shapes that the tool carries, posed in the tool's frame.
     """
 
@@ -50,14 +52,27 @@ class Robot(SetOnce):
     def __init__(
         self,
         description: Description,
-        tool: str,
+        tool: str | None = None,
         *,
         base: Pose = IDENTITY,
         rest: Mapping[str, float] | None = None,
         held: tuple[Shape, ...] = (),
+        group: str | None = None,
+        tool_offset: Pose | None = None,
+        max_tool_speed: float | None = None,
     ) -> None:
         if not isinstance(base, Pose):
             raise SkillplanError(f"base must be a skillplan.Pose, not {type(base).__name__}.")
+        if group is not None:
+            tool = tool or group_tip(description, group)
+            rest = held_outside(description, group, tool) | dict(rest or {})
+        if tool is None:
+            raise SkillplanError(f"Name the tool's link, or a group; the links are: {listing(description.links)}.")
+        if tool_offset is not None:
+            description, tool = with_tool_point(description, tool, tool_offset)
+        if max_tool_speed is not None:
+            speed = checked_size(max_tool_speed, "max_tool_speed")
+            description = replace(description, max_tool_speed=min(speed, description.max_tool_speed))
         self.description, self.tool, self.base, self.rest, self.held = description, tool, base, dict(rest or {}), held
         self.joints, active, self.mounts = build_tree(description, tool, base, self.rest)
         self.mounts.update({shape.name: self.mounts[tool] for shape in held})
@@ -77,12 +92,14 @@ class Robot(SetOnce):
     def from_urdf(
         cls,
         urdf: PathLike,
-        tool: str,
+        tool: str | None = None,
         srdf: PathLike | None = None,
         *,
         limits: PathLike | None = None,
         base: Pose = IDENTITY,
         rest: Mapping[str, float] | None = None,
+        group: str | None = None,
+        tool_offset: Pose | None = None,
         max_tool_speed: float | None = None,
         packages: Mapping[str, PathLike] | None = None,
         xacro_args: Mapping[str, str] | None = None,
@@ -90,19 +107,26 @@ class Robot(SetOnce):
         """Read a URDF or xacro file.
 
         Args:
-            tool: the link whose motion skills describe.
+            tool: the link whose motion skills describe; by default the last link of `group`.
             srdf: says which links need no check against each other; worked out if absent.
             limits: MoveIt's joint_limits.yaml, which overrides the URDF.
+            rest: values at which joints are held still, on or off the chain to the tool.
+            group: the SRDF's group whose joints are planned. All others are held still.
+            tool_offset: the tool point in the frame of the link `tool`.
             max_tool_speed: in m/s. If `limits` states one too, the lower holds.
             packages: folders for `package://` paths that are not found near the file.
         """
         from skillplan.formats.robots import read_description
 
         description = read_description(urdf, srdf=srdf, limits=limits, packages=packages, xacro_args=xacro_args)
-        if max_tool_speed is not None:
-            speed = checked_size(max_tool_speed, "max_tool_speed")
-            description = replace(description, max_tool_speed=min(speed, description.max_tool_speed))
-        return cls(description, tool, base=base, rest=rest)
+        return cls(
+            description, tool, base=base, rest=rest, group=group, tool_offset=tool_offset, max_tool_speed=max_tool_speed
+        )
+
+    @classmethod
+    def from_mjcf(cls, mjcf: PathLike, tool: str | None = None, srdf: PathLike | None = None, **options: Any) -> Robot:
+        """Read a MuJoCo model, with the options of `from_urdf`. The tool is a body or a site."""
+        return cls.from_urdf(mjcf, tool, srdf, **options)
 
     def holding(self, shape: Shape) -> Robot:
         """This robot carrying one more shape, posed in the tool's frame. It is checked as a link of its name."""
@@ -110,25 +134,28 @@ class Robot(SetOnce):
             raise SkillplanError(
                 f"A robot can hold a Box, Sphere, Cylinder, Mesh or Compound, not {type(shape).__name__}."
             )
+        if shape.frame_id not in ("", self.tool):
+            raise SkillplanError(f"A held object is posed in the frame of {self.tool!r}, not of {shape.frame_id!r}.")
         name = shape.name or f"held object {len(self.held) + 1}"
         if name in self.mounts:
             raise SkillplanError(f"The held object needs another name than {name!r}, which the robot already uses.")
-        held = (*self.held, shape.named(name))
+        held = (*self.held, shape.named(name).moved(shape.pose, frame_id=""))
         return Robot(self.description, self.tool, base=self.base, rest=self.rest, held=held)
 
     @cached_property
     def body(self) -> Body:
-        """The collision model, made on first use. A joint that moves no collision shape has its visual ones used."""
-        collision = self.description.collision
-        covered = {0, *(self.mounts[link].row for link in collision)} if collision else set()
-        visual = {
-            link: shapes for link, shapes in self.description.visual.items() if self.mounts[link].row not in covered
-        }
-        shapes = {**collision, **visual}
-        covers = {link: cached_cover(geometry) for link, geometry in shapes.items()}
+        """The collision model, made on first use."""
+        covers = {link: cached_cover(geometry) for link, geometry in self.description.solids.items()}
         covers |= {shape.name: held_cover(shape) for shape in self.held}
         row, tool = self.mounts[self.tool]
         return assemble(covers, self.mounts | {shape.name: Mount(row, tool @ shape.pose) for shape in self.held})
+
+    @cached_property
+    def reach(self) -> float:
+        """A bound in metres on the distance from the base to any joint or to the tool."""
+        sliding = self.joints[self.joints["kind"] == PRISMATIC]
+        strokes = np.abs([self.lower, self.upper]).max(axis=0)[sliding["dof"]] * np.abs(sliding["multiplier"])
+        return float(np.linalg.norm(self.joints["origin"][1:, 3], axis=1).sum() + strokes.sum())
 
     def links_named(self, pattern: str) -> tuple[str, ...]:
         """The links and held objects that a name stands for.

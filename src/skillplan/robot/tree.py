@@ -31,18 +31,14 @@ class Tree(NamedTuple):
 
 
 def build_tree(description: Description, tool: str, base: Pose, rest: Mapping[str, float]) -> Tree:
-    """Joints between the root and `tool` move, and so do their mimics; all others are held at `rest`."""
-    if tool not in description.links:
-        raise SkillplanError(f"The robot has no link {tool!r}; its links are: {listing(description.links)}.")
+    """Joints between the root and `tool` move unless `rest` names them, and so do their mimics; all others are held."""
     root, ordered = _from_root(description)
     movable = {joint.name: joint for joint in ordered if joint.kind != "fixed"}
     drivers = {name: _driver(joint, movable) for name, joint in movable.items()}
-    active = {
-        drivers[j.name].source: movable[drivers[j.name].source] for j in _path(ordered, tool) if j.name in movable
-    }
+    active = {name: movable[name] for name in chain_to(description, tool) if name not in rest}
+    held = _held_values({name: joint for name, joint in movable.items() if not joint.mimic}, rest)
     if not active:
         raise SkillplanError(f"No joint moves the link {tool!r}; name a tool link at the end of the arm.")
-    held = _held_values({n: j for n, j in movable.items() if n not in active and not j.mimic}, rest)
 
     rows = [(FIXED, -1, 0, 0.0, 0.0, base.frame)]
     mounts = {root: Mount(0, IDENTITY)}
@@ -63,6 +59,20 @@ def build_tree(description: Description, tool: str, base: Pose, rest: Mapping[st
         mounts[joint.child] = Mount(row, pose)
     rows.append((FIXED, mounts[tool].row, 0, 0.0, 0.0, mounts[tool].pose.frame))
     return Tree(np.array(rows, dtype=JOINT), tuple(active.values()), mounts)
+
+
+def chain_to(description: Description, link: str) -> list[str]:
+    """The independent joints that move a link, from the root outward."""
+    if link not in description.links:
+        raise SkillplanError(f"The robot has no link {link!r}; its links are: {listing(description.links)}.")
+    movable = {joint.name: joint for joint in description.joints if joint.kind != "fixed"}
+    path = _path(_from_root(description)[1], link)
+    return list(dict.fromkeys(_driver(joint, movable).source for joint in path if joint.name in movable))
+
+
+def resting_value(joint: Joint) -> float:
+    """Where a joint is held unless the user says otherwise."""
+    return min(max(0.0, joint.lower), joint.upper)
 
 
 def links_below(description: Description, link: str) -> list[str]:
@@ -115,10 +125,10 @@ def _driver(joint: Joint, movable: Mapping[str, Joint]) -> Mimic:
 
 
 def _held_values(held: Mapping[str, Joint], rest: Mapping[str, float]) -> dict[str, float]:
-    values = {name: min(max(0.0, joint.lower), joint.upper) for name, joint in held.items()}
+    values = {name: resting_value(joint) for name, joint in held.items()}
     for name, value in rest.items():
         if name not in held:
-            raise SkillplanError(f"{name!r} is no joint off the arm's chain; those are: {listing(held)}.")
+            raise SkillplanError(f"{name!r} is no joint that can be held still; those are: {listing(held)}.")
         values[name] = float(checked_array(value, f"The rest value of {name!r}", ()))
         if not held[name].lower <= values[name] <= held[name].upper:
             raise SkillplanError(

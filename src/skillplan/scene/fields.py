@@ -11,7 +11,8 @@ from skillplan.errors import SkillplanError
 from skillplan.geometry.arrays import Floats, checked_array, checked_size
 from skillplan.geometry.box_tree import BoxTree, voxel_tree
 from skillplan.geometry.fixed import lock
-from skillplan.geometry.shapes import Placed
+from skillplan.geometry.shapes import Bounds, Placed
+from skillplan.geometry.vectors import load, scale
 
 MOST_POINTS = 20_000_000
 MOST_GRID_CELLS = 100_000_000
@@ -38,6 +39,11 @@ class PointCloud(Placed):
 
     def __repr__(self) -> str:
         return f"<PointCloud {self.name!r}: {len(self.points):,} points at {self.resolution:g} m>"
+
+    @cached_property
+    def bounds(self) -> Bounds:
+        """Around most of the points, since a sensor's stray ones can be anywhere."""
+        return Bounds.around(np.percentile(self.points[:: len(self.points) // 1000 + 1], (5, 95), axis=0))
 
     @cached_property
     def box_tree(self) -> BoxTree:
@@ -70,6 +76,11 @@ class DistanceGrid(Placed):
         # Kernels take this view, which stays writable: a read-only array would make each compile again.
         object.__setattr__(self, "flat_values", self.values.ravel())
         lock(self.values)
+
+    @property
+    def bounds(self) -> Bounds:
+        size = load((np.array(self.values.shape) - 1) * self.resolution)
+        return Bounds(scale(size, 0.5), size)
 
     @cached_property
     def steepness(self) -> float:

@@ -21,12 +21,12 @@ from skillplan.storage import PathLike
 
 
 class Scene(SetOnce):
-    """Obstacles in the world frame. A scene never changes; `moved` makes a new one.
+    """Obstacles in the world frame, or in the link that their `frame_id` names. A scene never changes.
 
     Args:
         obstacles: boxes, spheres, cylinders, meshes, compounds, point clouds and distance grids.
             An unnamed one is called after its kind and its place in the list, as in "box 2".
-        allowed_contacts: (link, obstacle) pairs of names that may touch, and are not checked.
+        allowed_contacts: (link, obstacle) pairs of names that may touch. A link is named as in `Robot.links_named`.
     """
 
     _set_once = ("obstacles", "names", "allowed_contacts")
@@ -75,26 +75,38 @@ class Scene(SetOnce):
             places.setdefault(link, []).append(self._places[obstacle])
         return {link: np.array(indices) for link, indices in places.items()}
 
+    @cached_property
+    def frame_ids(self) -> frozenset[str]:
+        """The frames in which the obstacles are posed; "" is the world."""
+        return frozenset(obstacle.frame_id for obstacle in self.obstacles)
+
     def moved(self, name: str, pose: Pose) -> Scene:
-        """This scene with one obstacle at a new pose."""
+        """This scene with one obstacle at a new pose, in the frame that it had."""
         obstacles = list(self.obstacles)
         index = self.index(name)
         obstacles[index] = obstacles[index].moved(pose)
         return Scene(obstacles, self.allowed_contacts)
 
     def distance(self, points: ArrayLike) -> Floats:
-        """Signed distances (M,) in metres from world points (M, 3) to the nearest obstacle; negative inside."""
+        """Signed distances (M,) in metres from points (M, 3) in the scene's frame; negative inside an obstacle."""
+        self._check_one_frame()
         return point_distances(self.layout, checked_array(np.atleast_2d(points), "The points", (None, 3)))
 
     def to_grid(self, lower: ArrayLike, upper: ArrayLike, resolution: float = 0.01) -> DistanceGrid:
-        """Sample this scene's distances between two world corners, which must enclose the arm's whole motion."""
+        """Sample this scene's distances between two corners, which must enclose the arm's whole motion."""
         corner = checked_array(lower, "The lower corner", (3,))
         extent = checked_array(upper, "The upper corner", (3,)) - corner
         shape = tuple(int(size) + 1 for size in np.ceil(extent / checked_size(resolution, "The resolution")))
         check_grid_shape(shape)
         plane = np.indices((1, *shape[1:])).reshape(3, -1).T * resolution + corner
         values = np.array([self.distance(plane + np.array([i * resolution, 0, 0])) for i in range(shape[0])])
-        return DistanceGrid(values.clip(max=np.linalg.norm(extent)).reshape(shape), resolution, pose=Pose(corner))
+        values = values.clip(max=np.linalg.norm(extent)).reshape(shape)
+        return DistanceGrid(values, resolution, pose=Pose(corner), frame_id=next(iter(self.frame_ids), ""))
+
+    def _check_one_frame(self) -> None:
+        if len(self.frame_ids) > 1:
+            frames = listing(sorted(frame_id or "world" for frame_id in self.frame_ids))
+            raise SkillplanError(f"The obstacles are in several frames ({frames}): call fit_scene(scene, robot) first.")
 
     def _checked_contact(self, contact: tuple[str, str]) -> tuple[str, str]:
         if isinstance(contact, str) or len(contact) != 2:

@@ -1,13 +1,13 @@
-"""Robot files: URDF or xacro, an SRDF and MoveIt's joint limits."""
+"""Robot files: URDF, xacro or MJCF, an SRDF, and joint limits."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 
 from skillplan.formats.documents import reading
 from skillplan.formats.robots.limits import with_limits
+from skillplan.formats.robots.mjcf import describe_mjcf
 from skillplan.formats.robots.packages import PackageFinder, Packages
-from skillplan.formats.robots.srdf import collision_rules
+from skillplan.formats.robots.srdf import with_srdf
 from skillplan.formats.robots.urdf import describe
 from skillplan.formats.robots.xacro import Expander
 from skillplan.robot.description import Description
@@ -30,11 +30,12 @@ def read_description(
     expander = Expander(xacro_args or {})
     with reading(urdf):
         finder = PackageFinder(Path(urdf).resolve().parent, packages)
-        description = describe(expander.read(Path(urdf), finder), finder)
+        root = expander.read(Path(urdf), finder)
+        description = describe_mjcf(Path(urdf)) if root.tag == "mujoco" else describe(root, finder)
     if srdf is not None:
         with reading(srdf):
             root = expander.read(Path(srdf), PackageFinder(Path(srdf).resolve().parent, packages))
-            description = replace(description, rules=collision_rules(root, description.links))
+            description = with_srdf(description, root)
     expander.check_arguments_were_used()
     if limits is not None:
         description = with_limits(description, limits)

@@ -18,9 +18,10 @@ from skillplan.formats.robots.packages import PackageFinder
 from skillplan.geometry.arrays import checked_array
 from skillplan.geometry.pose import IDENTITY, NO_TURN, ORIGIN, Pose
 from skillplan.geometry.rotations import Quaternion, turned
-from skillplan.geometry.shapes import Box, Cylinder, Shape, Sphere
+from skillplan.geometry.shapes import Box, Cylinder, Shape, SimpleShape, Sphere
 from skillplan.robot.description import Geometry
 
+_MARKER = 0.01  # m across
 _THINNEST = 1e-4  # m, given to a plate or a wire that a file makes infinitely thin
 
 
@@ -43,7 +44,8 @@ def link_geometry(
         key = " ".join(_fingerprint(part, exact) if isinstance(part, _MeshFile) else repr(part) for part in parts)
     except SkillplanError as error:
         return Geometry(f"unreadable: {error}", partial(_refuse, f"Link {link!r}: {error}"))
-    return Geometry(key, partial(_read, parts)) if parts else None
+    is_marker = all(not isinstance(part, _MeshFile) and max(part.bounds.size) <= _MARKER for part in parts)
+    return Geometry(key, partial(_read, parts), is_marker) if parts else None
 
 
 def pose_of(origin: Element | None, owner: str) -> Pose:
@@ -72,7 +74,7 @@ def quaternion_of_rpy(roll: float, pitch: float, yaw: float) -> Quaternion:
     return turned(turned(rolled, (0.0, pitch, 0.0)), (0.0, 0.0, yaw))
 
 
-def _parts(shape: Any, pose: Pose, finder: PackageFinder) -> list[Shape | _MeshFile]:
+def _parts(shape: Any, pose: Pose, finder: PackageFinder) -> list[SimpleShape | _MeshFile]:
     """Nothing for a shape of no size at all, which files use as a placeholder."""
     if isinstance(shape, urdf.Mesh):
         return [_MeshFile(finder.file(shape.filename), tuple(shape.scale or (1.0, 1.0, 1.0)), pose)]

@@ -11,9 +11,11 @@ from skillplan.storage import PathLike
 
 Packages = Mapping[str, PathLike] | Sequence[PathLike] | PathLike | None
 
+_DEEPEST_SEARCH = 6  # levels of folders
+
 
 class PackageFinder:
-    """Looks where the user said, then in and above `folder`, then along ROS's own search paths."""
+    """Looks where the user said, then around `folder` and along ROS's own search paths."""
 
     def __init__(self, folder: Path, packages: Packages = None) -> None:
         self.folder = folder.resolve()
@@ -52,13 +54,40 @@ class PackageFinder:
         return self.package(name) / inside.lstrip("/")
 
     def _candidates(self, name: str) -> Iterator[Path]:
-        for root in (*self._roots, self.folder, *self.folder.parents):
-            if root.name == name or _declared_name(root) == name:
-                yield root
-            yield root / name
-        for variable, inside in (("ROS_PACKAGE_PATH", ""), ("AMENT_PREFIX_PATH", "share")):
-            for root in map(Path, filter(None, os.environ.get(variable, "").split(os.pathsep))):
-                yield root if root.name == name else root / inside / name
+        for root in self._roots:
+            yield from _beside(root, name)
+        # The package that holds the file comes before an installed copy of it, which may be out of date.
+        above = (self.folder, *self.folder.parents)
+        yield from (root for root in above if _declared_name(root) == name)
+        yield from (prefix / "share" / name for prefix in _search_path("AMENT_PREFIX_PATH"))
+        for root in above:
+            yield from _beside(root, name)
+        for root in (*self._roots, *_search_path("ROS_PACKAGE_PATH")):
+            yield from _below(root, name)
+            yield from _beside(root, name)
+
+
+def _search_path(variable: str) -> list[Path]:
+    return [Path(folder) for folder in os.environ.get(variable, "").split(os.pathsep) if folder]
+
+
+def _beside(root: Path, name: str) -> Iterator[Path]:
+    """colcon installs a package at NAME/share/NAME, so that comes before NAME."""
+    yield root / name / "share" / name
+    if root.name == name or _declared_name(root) == name:
+        yield root / "share" / name
+        yield root
+    yield root / name
+
+
+def _below(root: Path, name: str) -> Iterator[Path]:
+    """Search as ROS 1 does: down to each package.xml, and not into hidden or ignored folders."""
+    level = [root]
+    for _ in range(_DEEPEST_SEARCH):
+        declared = {folder: _declared_name(folder) for folder in level}
+        yield from (folder for folder in level if declared[folder] == name)
+        unclaimed = [folder for folder in level if not declared[folder] and not (folder / "CATKIN_IGNORE").exists()]
+        level = [child for folder in unclaimed for child in sorted(folder.glob("[!.]*")) if child.is_dir()]
 
 
 def _declared_name(folder: Path) -> str | None:

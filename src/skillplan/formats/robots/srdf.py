@@ -1,16 +1,56 @@
-"""An SRDF's rules for self-collision."""
+"""An SRDF's rules for self-collision, its groups of joints, and its names for the world."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 from xml.etree.ElementTree import Element
 
 from skillplan.errors import SkillplanError, listing
 from skillplan.formats.documents import likely_meant
-from skillplan.robot.description import CollisionRules
+from skillplan.robot.description import CollisionRules, Description, Joint
 
 _RULES = ("disable_collisions", "enable_collisions", "disable_default_collisions")
 
 
-def collision_rules(root: Element, links: Collection[str]) -> CollisionRules | None:
+def with_srdf(description: Description, root: Element) -> Description:
+    passive = {element.get("name") for element in root.iter("passive_joint")}
+    parents = {joint.child: joint for joint in description.joints}
+    elements = {group.get("name", ""): group for group in root.findall("group")}
+    return replace(
+        description,
+        rules=_collision_rules(root, description.links) or description.rules,
+        groups={name: frozenset(_group_joints(name, elements, parents) - passive) for name in elements},
+        world_frames=tuple(joint.get("parent_frame", "").lstrip("/") for joint in root.findall("virtual_joint")),
+    )
+
+
+def _group_joints(name: str, groups: Mapping[str, Element], parents: Mapping[str, Joint]) -> set[str]:
+    """A group lists joints, links with the joints that carry them, chains of links, and other groups."""
+    joints, included = set(), [name]
+    for group in included:  # grows as it is walked
+        for member in groups.get(group, ()):
+            named = member.get("name", "")
+            if member.tag == "group" and named not in included:
+                included.append(named)
+            elif member.tag == "joint":
+                joints.add(named)
+            elif member.tag == "link" and named in parents:
+                joints.add(parents[named].name)
+            elif member.tag == "chain":
+                base, tip = (_ancestry(member.get(end, ""), parents) for end in ("base_link", "tip_link"))
+                joints |= tip ^ base if tip else set()
+    return joints
+
+
+def _ancestry(link: str, parents: Mapping[str, Joint]) -> set[str]:
+    """The joints between a link and the root."""
+    joints = set()
+    while link in parents:
+        joints.add(parents[link].name)
+        link = parents[link].parent
+    return joints
+
+
+def _collision_rules(root: Element, links: Collection[str]) -> CollisionRules | None:
     """None if the SRDF says nothing on collisions, so that the pairs get worked out as they do without one."""
     if root.tag != "robot" or root.find("link") is not None:
         raise SkillplanError("It is not an SRDF: a <robot> element that holds rules and no links.")

@@ -72,12 +72,19 @@ def _expand(path: Path, finder: PackageFinder, arguments: _Arguments) -> bytes:
             try:
                 return bytes(xacro.process_file(str(path.resolve()), mappings=arguments).toxml("utf-8"))
             except xacro.XacroException as error:
-                raise _cause(error) from error
+                raise _cause(error, substitutions.ArgException) from error
 
 
-def _cause(error: BaseException) -> SkillplanError:
-    """Our own complaint, if xacro has merely wrapped it."""
+def _cause(error: BaseException, missing_argument: type[Exception]) -> SkillplanError:
+    """Our own complaint or a missing argument, if xacro has merely wrapped it."""
     inner: BaseException | None = error
-    while inner is not None and not isinstance(inner, SkillplanError):
+    while inner is not None and not isinstance(inner, (SkillplanError, missing_argument)):
         inner = inner.__context__
-    return inner or SkillplanError(f"xacro failed: {one_line(error)}.")
+    if inner is None:
+        return SkillplanError(f"xacro failed: {one_line(error)}.")
+    if isinstance(inner, SkillplanError):
+        return inner
+    return SkillplanError(
+        f"It needs the argument {str(inner)!r}: give it with --xacro-arg {inner}=VALUE"
+        f" (in Python, xacro_args={{{str(inner)!r}: value}})."
+    )

@@ -1,6 +1,5 @@
 """MoveIt's PlanningScene message, as ROS's tools and MotionBenchMaker write it in YAML."""
 
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from skillplan.errors import SkillplanError, listing
+from skillplan.errors import SkillplanError
 from skillplan.formats.documents import checked_list, checked_mapping
 from skillplan.formats.scenes.moveit_shapes import Message, mesh_of, plane_of, pose_of, primitive_of
 from skillplan.geometry.pose import IDENTITY, Pose
@@ -18,7 +17,7 @@ from skillplan.scene.scene import Scene
 _WORLD_KEYS = ("collision_objects", "octomap")
 _SCENE_KEYS = (
     *("name", "robot_state", "robot_model_name", "fixed_frame_transforms", "allowed_collision_matrix"),
-    *("link_padding", "link_scale", "object_colors", "world", "is_diff"),
+    *("link_padding", "link_scale", "object_colors", "world", "is_diff", "units"),
 )
 _SHAPE_KEYS = {"primitives": "primitive_poses", "meshes": "mesh_poses", "planes": "plane_poses"}
 _OBJECT_KEYS = (
@@ -27,17 +26,27 @@ _OBJECT_KEYS = (
     *_SHAPE_KEYS.values(),
 )
 _ADDING = (0, 2, "add", "append", "\0", "\2", b"\0", b"\2")  # ROS 2 prints the byte as a character
-_LIKELY_ROOT = re.compile(r"(.*[_/])?(world|map|odom|odom_combined|root|base|base_link|base_footprint|link_?0)")
 
 
 def scene_from_moveit(document: Message, folder: Path) -> Scene:
+    if "scene" in document:
+        document = checked_mapping(document, "A service's answer", ("scene",))[
+            "scene"
+        ]  # as /get_planning_scene answers
+    if _field(document, "is_diff"):
+        raise SkillplanError(
+            "It is a diff (is_diff: true), which lists only what changed: save the whole scene, "
+            "as the /get_planning_scene service gives it."
+        )
     if "world" not in document:
         document = {"world": document}
     document = checked_mapping(document, "A MoveIt scene", _SCENE_KEYS)
     world = checked_mapping(document["world"] or {}, "A MoveIt world", _WORLD_KEYS)
     _refuse_what_a_scene_cannot_hold(document)
+    if document.get("units", "m") != "m":
+        raise SkillplanError('A MoveIt scene is always in metres, so its "units" can only be m.')
     objects = [checked_mapping(item, "A collision object", _OBJECT_KEYS) for item in _items(world, "collision_objects")]
-    frames = _frames(document, {_frame_name(_field(item, "header", "frame_id")) for item in objects})
+    frames = _frames(document)
     obstacles: list[Shape] = []
     parts: dict[str, list[str]] = {}  # an object's id -> the names of its shapes
     for item in objects:
@@ -46,9 +55,11 @@ def scene_from_moveit(document: Message, folder: Path) -> Scene:
         try:
             for shape in _shapes(item, frames, folder):
                 names.append(f"{label} #{len(names) + 1}" if names else label)
-                obstacles.append(replace(shape, name=names[-1]))
+                obstacles.append(shape.named(names[-1]))
         except SkillplanError as error:
             raise SkillplanError(f"Object {label!r}: {error}") from error
+    if "units" in document:
+        obstacles = [replace(obstacle, in_metres=True) for obstacle in obstacles]
     return Scene(obstacles, list(_allowed_contacts(document.get("allowed_collision_matrix"), parts)))
 
 
@@ -84,28 +95,31 @@ def _frame_name(value: Any) -> str:
     return str(value or "").lstrip("/")
 
 
-def _frames(document: Message, used: set[str]) -> dict[str, Pose]:
-    """Each frame's pose in the world. One frame may go unexplained, if it is named like a robot's root."""
-    frames = {"": IDENTITY}
-    parents = set()
+def _frames(document: Message) -> dict[str, tuple[str, Pose]]:
+    """For each frame that the scene defines, the frame that the robot must supply, and the pose in it."""
+    frames = {}
     for entry in _items(document, "fixed_frame_transforms"):
-        frames[_frame_name(_field(entry, "child_frame_id"))] = pose_of(_field(entry, "transform"))
-        parents.add(_frame_name(_field(entry, "header", "frame_id")))
-    if any(frames.get(parent, IDENTITY) != IDENTITY for parent in parents):
+        child, parent = _frame_name(_field(entry, "child_frame_id")), _frame_name(_field(entry, "header", "frame_id"))
+        pose = pose_of(_field(entry, "transform"))
+        if parent in ("", child) and pose == IDENTITY:  # how MoveIt lists the planning frame
+            child, parent = "", child
+        if frames.setdefault(child, (parent, pose)) != (parent, pose):
+            raise SkillplanError(f"fixed_frame_transforms gives {child or 'the planning frame'} more than once.")
+    if any(parent in frames for parent, _ in frames.values() if parent):
         raise SkillplanError("Each of fixed_frame_transforms must be given in the planning frame.")
-    roots = sorted((used | parents) - frames.keys())
-    if len(roots) > 1 or not all(_LIKELY_ROOT.fullmatch(root) for root in roots):
-        raise SkillplanError(f"It does not say where {listing(roots)} is: add that to fixed_frame_transforms.")
-    return frames | dict.fromkeys(roots, IDENTITY)
+    planning_frame = frames.get("", ("",))[0]
+    return {child: (parent or planning_frame, pose) for child, (parent, pose) in frames.items()}
 
 
-def _shapes(item: Message, frames: Mapping[str, Pose], folder: Path) -> Iterator[Shape]:
+def _shapes(item: Message, frames: Mapping[str, tuple[str, Pose]], folder: Path) -> Iterator[Shape]:
     operation = item.get("operation", 0)
     if (operation.lower() if isinstance(operation, str) else operation) not in _ADDING:
         raise SkillplanError("Its operation changes an earlier scene; only add and append can be read.")
     if not any(_items(item, key) for key in _SHAPE_KEYS):
         raise SkillplanError("It has no primitives, meshes or planes.")
-    origin = frames[_frame_name(_field(item, "header", "frame_id"))] @ pose_of(item.get("pose"))
+    named = _frame_name(_field(item, "header", "frame_id"))
+    frame_id, frame = frames.get(named, (named, IDENTITY))
+    origin = frame @ pose_of(item.get("pose"))
     readers = {"primitives": primitive_of, "meshes": lambda mesh: mesh_of(mesh, folder), "planes": plane_of}
     for key, pose_key in _SHAPE_KEYS.items():
         messages, poses = _items(item, key), _items(item, pose_key)
@@ -115,7 +129,7 @@ def _shapes(item: Message, frames: Mapping[str, Pose], folder: Path) -> Iterator
             raise SkillplanError(f"It has {len(messages)} {key} and {len(poses)} {pose_key}.")
         for message, pose in zip(messages, poses):
             shape = readers[key](message)
-            yield shape.moved(origin @ pose_of(pose) @ shape.pose)
+            yield shape.moved(origin @ pose_of(pose) @ shape.pose, frame_id)
 
 
 def _allowed_contacts(matrix: Any, parts: Mapping[str, list[str]]) -> Iterator[tuple[str, str]]:

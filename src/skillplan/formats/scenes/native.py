@@ -8,14 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypedDict
 
-import numpy as np
-
 from skillplan.errors import SkillplanError, listing
 from skillplan.formats.clouds import read_array, read_points
 from skillplan.formats.documents import checked_list, checked_mapping
 from skillplan.formats.meshes import checked_scale, read_mesh
 from skillplan.formats.units import unit_named
-from skillplan.geometry.arrays import Floats, checked_array, checked_size
+from skillplan.geometry.arrays import checked_array, checked_size
 from skillplan.geometry.pose import NO_TURN, ORIGIN, Pose
 from skillplan.geometry.shapes import Box, Compound, Cylinder, Mesh, Sphere
 from skillplan.scene.fields import DistanceGrid, PointCloud
@@ -24,13 +22,9 @@ from skillplan.scene.scene import Scene
 
 MOST_OBSTACLES = 100_000
 
-# Past these sizes in metres, numbers with no stated unit are more likely millimetres.
-_THICKEST_PRIMITIVE = 10.0
-_WIDEST_FILE = 20.0
-
 _NOTES = frozenset(("comment", "description", "note", "notes", "remarks", "color", "colour"))
 _SCENE_KEYS = _NOTES | {"obstacles", "allowed_contacts", "units", "name"}
-_COMMON_KEYS = _NOTES | {"type", "name", "position", "quat_xyzw", "mass"}
+_COMMON_KEYS = _NOTES | {"type", "name", "position", "quat_xyzw", "mass", "frame_id", "in_metres"}
 
 Entry = Mapping[str, Any]
 
@@ -41,6 +35,8 @@ class _Common(TypedDict):
     pose: Pose
     name: str
     mass: float | None
+    frame_id: str
+    in_metres: bool
 
 
 @dataclass(frozen=True)
@@ -64,12 +60,6 @@ class _Source:
         if not isinstance(name, str):
             raise SkillplanError(f"A file's name must be text, not {type(name).__name__}.")
         return self.folder / name.replace("\\", "/")
-
-    def check_thickness(self, thickness: float) -> None:
-        if thickness > _THICKEST_PRIMITIVE and self.unit is None:
-            raise SkillplanError(
-                f'It is {thickness:g} m thick, which looks like millimetres; state "units": "mm" or "m" in the scene.'
-            )
 
 
 def scene_from_native(document: Any, folder: Path) -> Scene:
@@ -125,28 +115,24 @@ def _obstacle(entry: Any, number: int, source: _Source, noun: str = "Obstacle") 
         needs_position = noun == "Obstacle" and kind in ("box", "sphere", "cylinder")
         position = entry["position"] if needs_position else entry.get("position", ORIGIN)
         pose = Pose(source.lengths(position, "A position", (3,)), entry.get("quat_xyzw", NO_TURN))
-        return build(entry, source, _Common(pose=pose, name=name, mass=entry.get("mass")))
+        frame_id, stated = _name(entry.get("frame_id") or ""), _unit_is_stated(entry, source)
+        common = _Common(pose=pose, name=name, mass=entry.get("mass"), frame_id=frame_id, in_metres=stated)
+        return build(entry, source, common)
     except (SkillplanError, KeyError) as error:
         reason = f'It has no "{error.args[0]}".' if isinstance(error, KeyError) else error
         raise SkillplanError(f"{noun} {repr(name) if name else number}: {reason}") from error
 
 
 def _box(entry: Entry, source: _Source, common: _Common) -> Box:
-    box = Box(source.lengths(entry["size"], "A box's size", (3,)), **common)
-    source.check_thickness(min(box.size))
-    return box
+    return Box(source.lengths(entry["size"], "A box's size", (3,)), **common)
 
 
 def _sphere(entry: Entry, source: _Source, common: _Common) -> Sphere:
-    sphere = Sphere(source.length(entry, "radius"), **common)
-    source.check_thickness(2 * sphere.radius)
-    return sphere
+    return Sphere(source.length(entry, "radius"), **common)
 
 
 def _cylinder(entry: Entry, source: _Source, common: _Common) -> Cylinder:
-    cylinder = Cylinder(source.length(entry, "radius"), source.length(entry, "length"), **common)
-    source.check_thickness(min(2 * cylinder.radius, cylinder.length))
-    return cylinder
+    return Cylinder(source.length(entry, "radius"), source.length(entry, "length"), **common)
 
 
 def _mesh(entry: Entry, source: _Source, common: _Common) -> Mesh:
@@ -154,7 +140,6 @@ def _mesh(entry: Entry, source: _Source, common: _Common) -> Mesh:
         vertices = source.lengths(source.array(entry["vertices"]), "A mesh's vertices", (None, 3))
         return Mesh(vertices, source.array(entry["faces"]), **common)
     mesh = read_mesh(source.file(entry["file"]), entry.get("scale", 1.0))
-    _check_width(entry, mesh.vertices)
     return Mesh(mesh.vertices, mesh.faces, **common)
 
 
@@ -168,7 +153,6 @@ def _compound(entry: Entry, source: _Source, common: _Common) -> Compound:
 def _cloud(entry: Entry, source: _Source, common: _Common) -> PointCloud:
     if _names_a_file(entry, ("points",)):
         points = read_points(source.file(entry["file"])) * checked_scale(entry.get("scale", 1.0))
-        _check_width(entry, points)
     else:
         points = source.lengths(source.array(entry["points"]), "A cloud's points", (None, 3))
     if "resolution" not in entry:
@@ -188,13 +172,16 @@ def _names_a_file(entry: Entry, arrays: tuple[str, ...]) -> bool:
     return not written_out
 
 
-def _check_width(entry: Entry, points: Floats) -> None:
-    width = max(np.ptp(points, axis=0))
-    if width > _WIDEST_FILE and "scale" not in entry:
-        raise SkillplanError(
-            f"It is {width:.0f} m across, which looks like millimetres; "
-            'list it in a scene file with "scale": 0.001, or with "scale": 1 if it is in metres.'
-        )
+def _unit_is_stated(entry: Entry, source: _Source) -> bool:
+    """A file's content is outside the scene's "units", and a "scale" of 1 says that it is in metres."""
+    if entry.get("in_metres") is True:
+        return True
+    if "file" in entry:
+        return "scale" in entry and (source.unit is not None or entry["scale"] == 1)
+    parts = checked_list(entry.get("parts", ()), '"parts"')
+    return source.unit is not None and all(
+        isinstance(part, Mapping) and _unit_is_stated(part, source) for part in parts
+    )
 
 
 _TYPES: dict[str, tuple[Callable[[Entry, _Source, _Common], Obstacle], frozenset[str]]] = {

@@ -41,11 +41,14 @@ def save_scene(scene: Scene, path: PathLike) -> None:
     is_json = path.suffix.lower() == ".json"
     arrays: dict[Path, Any] = {}
     with collector_paused():
-        document = {
-            "units": "m",
-            "obstacles": [_entry(obstacle, path, arrays) for obstacle in scene.obstacles],
-            "allowed_contacts": sorted(map(list, scene.allowed_contacts)),
-        }
+        # A stated unit vouches for the numbers, so saving must not add one that the user never gave.
+        entries = [_entry(obstacle, path, arrays) for obstacle in scene.obstacles]
+        if all(obstacle.in_metres for obstacle in scene.obstacles):
+            document: dict[str, Any] = {"units": "m", "obstacles": entries}
+        else:
+            vouched = [{"in_metres": True} if obstacle.in_metres else {} for obstacle in scene.obstacles]
+            document = {"obstacles": [entry | word for entry, word in zip(entries, vouched)]}
+        document["allowed_contacts"] = sorted(map(list, scene.allowed_contacts))
         content = (_json(document) if is_json else dump_yaml(document)).encode()
     advice = "split the scene" if is_json else "use .json"
     check_size(path, len(content), MOST_JSON_BYTES if is_json else MOST_YAML_BYTES, advice)
@@ -65,6 +68,8 @@ def _entry(obstacle: Obstacle, path: Path, arrays: dict[Path, Any]) -> dict[str,
         "position": [*pose.position],
         "quat_xyzw": [*pose.orientation],
     }
+    if obstacle.frame_id:
+        entry["frame_id"] = obstacle.frame_id
     if obstacle.mass is not None:
         entry["mass"] = obstacle.mass
     if isinstance(obstacle, Compound):
