@@ -6,19 +6,21 @@ arithmetic. It therefore cannot allocate or return arrays: callers pass the arra
 
 import hashlib
 import logging
+import pickle
 import sys
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core import caching, event, serialize
 from numba.extending import register_jitable
 
-from skillplan.storage import cache_folder
+from skillplan.storage import cache_folder, sealed, unsealed
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -33,9 +35,12 @@ def kernel(function: Function) -> Function:
     users_folder = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(cache_folder() / "kernels" / _fingerprint(function.__module__))
     try:
-        return cast(Function, numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
+        dispatcher = numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
     finally:
         numba.config.CACHE_DIR = users_folder
+    if not numba.config.DISABLE_JIT:
+        dispatcher._cache._cache_file.__class__ = _SealedFiles
+    return cast(Function, dispatcher)
 
 
 def subroutine(function: Function) -> Function:
@@ -59,6 +64,29 @@ def _fingerprint(module_name: str) -> str:
     for name in sorted(_compiled_modules.intersection(used) - {module_name}):
         digest.update(_fingerprint(name).encode())
     return digest.hexdigest()[:16]
+
+
+class _SealedFiles(caching.IndexDataCacheFile):  # type: ignore[misc]
+    """A kernel's files in the cache. Damaged ones count as missing, so the kernel is compiled and stored again.
+
+    Numba would fail on a file that was cut short, and run machine code in which a byte has changed.
+    """
+
+    def save(self, key: object, data: object) -> None:
+        with suppress(OSError):
+            super().save(key, sealed(serialize.dumps((key, data))))
+
+    def load(self, key: object) -> object:
+        with suppress(Exception):  # unpickling a damaged file raises all kinds of things
+            stored_key, data = pickle.loads(unsealed(super().load(key)))
+            if stored_key == key:  # two processes that compile at once can give two signatures one file
+                return data
+        return None
+
+    def _load_index(self) -> Any:
+        with suppress(Exception):
+            return super()._load_index()
+        return {}
 
 
 class _CompileTimer(event.Listener):  # type: ignore[misc]

@@ -1,13 +1,16 @@
 """Where caches live, and how a file is written whole or not at all."""
 
 import atexit
+import hashlib
+import io
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import platformdirs
 
@@ -27,6 +30,33 @@ def cache_folder() -> Path:
         folder = Path(tempfile.mkdtemp(prefix="skillplan-"))
         atexit.register(shutil.rmtree, folder, ignore_errors=True)
     return folder
+
+
+def sealed(content: bytes) -> bytes:
+    """`content` behind its checksum."""
+    return hashlib.sha256(content).digest() + content
+
+
+def unsealed(stored: bytes) -> bytes:
+    """What `sealed` was given. Raises ValueError if it has changed since."""
+    content = stored[hashlib.sha256().digest_size :]
+    if sealed(content) != stored:
+        raise ValueError("The checksum does not match.")
+    return content
+
+
+def cached_arrays(kind: str, key: str, build: Callable[[], Mapping[str, Any]]) -> Mapping[str, Any]:
+    """Named arrays, built once for each `key` and kept on disk. A damaged or unwritable cache is only slower."""
+    import numpy as np  # this module is loaded for --help too
+
+    file = cache_folder() / f"{kind}-{hashlib.sha256(key.encode()).hexdigest()[:32]}.arrays"
+    with suppress(OSError, ValueError):
+        return dict(np.load(io.BytesIO(unsealed(file.read_bytes()))))
+    arrays, content = build(), io.BytesIO()
+    np.savez(content, **arrays)
+    with suppress(SkillplanError), atomic_write(file) as scratch:
+        scratch.write_bytes(sealed(content.getvalue()))
+    return arrays
 
 
 @contextmanager

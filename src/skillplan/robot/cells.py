@@ -5,20 +5,17 @@ from __future__ import annotations
 import hashlib
 import logging
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import fields
 from typing import NamedTuple
-from zipfile import BadZipFile
 
 import numpy as np
 
-from skillplan.errors import SkillplanError
 from skillplan.geometry.arrays import Floats, Records
 from skillplan.geometry.pose import IDENTITY
 from skillplan.geometry.shapes import Compound, Shape, simple_shapes
 from skillplan.robot.description import Geometry
 from skillplan.robot.tree import Mount
-from skillplan.storage import atomic_write, cache_folder
+from skillplan.storage import cached_arrays
 
 # The hull of vertices[first:end] grown by `padding`, inside the sphere (`centre`, `radius`).
 CELL = np.dtype(
@@ -69,16 +66,14 @@ def cover(shapes: Sequence[Shape]) -> LinkCells:
 
 
 def cached_cover(geometry: Geometry) -> LinkCells:
-    """`cover`, remembered on disk. A cache that cannot be read or written is only slower."""
-    name = hashlib.sha256(f"{_CACHE_VERSION} {geometry.key}".encode()).hexdigest()[:32]
-    file = cache_folder() / f"link-{name}.npz"
-    with suppress(OSError, ValueError, KeyError, EOFError, BadZipFile), np.load(file) as stored:
-        return LinkCells(stored["cells"].astype(CELL), stored["vertices"])
-    logging.getLogger("skillplan").info("Building the collision model of this robot; this happens once.")
-    covered = cover(geometry.read())
-    with suppress(SkillplanError), atomic_write(file) as scratch:
-        np.savez(scratch, cells=covered.cells, vertices=covered.vertices)
-    return covered
+    """`cover`, remembered on disk."""
+
+    def build() -> dict[str, Records]:
+        logging.getLogger("skillplan").info("Building the collision model of this robot; this happens once.")
+        return cover(geometry.read())._asdict()
+
+    stored = cached_arrays("link", f"{_CACHE_VERSION} {geometry.key}", build)
+    return LinkCells(stored["cells"].astype(CELL), stored["vertices"])
 
 
 def held_cover(shape: Shape) -> LinkCells:
