@@ -52,7 +52,7 @@ def test_other_rotations(load, take, assert_is_take):
     euler, place = take.turns.as_euler("xyz"), (take.times, take.positions)
     assert_is_take(load("t,x,y,z,roll,pitch,yaw", *place, euler))
     assert_is_take(load("t,x,y,z,roll [°],pitch_deg,Yaw (degrees)", *place, euler * DEGREES))
-    with pytest.raises(sp.SkillplanError, match=r"rotation vector or Euler.*`columns`"):
+    with pytest.raises(sp.SkillplanError, match=r"may be an orientation.*`orientation`"):
         load("t,x,y,z,rx,ry,rz", *place, euler)
     renames = {f"r{axis}": f"rotvec_{axis}" for axis in "xyz"}
     assert_is_take(load("t,x,y,z,rx,ry,rz", *place, take.turns.as_rotvec(), columns=renames))

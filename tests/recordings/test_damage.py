@@ -39,7 +39,8 @@ def damaged(content, rng):
 
 @pytest.mark.filterwarnings("error::RuntimeWarning:skillplan.formats")
 @pytest.mark.parametrize(
-    "format", [*TEXT_WRITERS, "ros1_joints", "sqlite_tool", "mcap_arm_tf", "lerobot_v3", "parquet"]
+    "format",
+    [*TEXT_WRITERS, "ros1_joints", "sqlite_tool", "mcap_arm_tf", "lerobot_v3", "parquet", "npz", "json_records"],
 )
 def test_damage_is_survived(format, tmp_path, crane):
     source = WRITERS[format](tmp_path / "take", Take.simulated(samples=12))

@@ -22,7 +22,7 @@ def units_for(format):
 def test_a_take_is_read_back(format, tmp_path, take, crane, assert_is_take):
     path = WRITERS[format](tmp_path / "take", take)
     demonstration = assert_is_take(sp.load_demonstrations(path, crane, units=units_for(format)))
-    has_gripper = format.endswith("_joints") or format.startswith(("lerobot", "plotjuggler"))
+    has_gripper = format.endswith("_joints") or format.startswith(("lerobot", "plotjuggler", "robomimic"))
     assert len(demonstration.channels) == has_gripper
     for values in demonstration.channels.values():
         np.testing.assert_allclose(values, take.gripper, atol=1e-6)
@@ -208,7 +208,8 @@ def test_percent_spans_each_joints_limits(tmp_path, take, crane, assert_is_take)
 
 
 @pytest.mark.parametrize(
-    ("format", "module", "extra"), [("ros1_tool", "rosbags.highlevel", "bags"), ("parquet", "pyarrow", "parquet")]
+    ("format", "module", "extra"),
+    [("ros1_tool", "rosbags.rosbag1", "bags"), ("hdf5", "h5py", "hdf5"), ("parquet", "pyarrow", "parquet")],
 )
 def test_a_missing_extra_says_how_to_install_it(format, module, extra, tmp_path, take, monkeypatch):
     path = WRITERS[format](tmp_path / "take", take)

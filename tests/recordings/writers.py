@@ -248,9 +248,136 @@ def parquet(stem, take):
     return stem.with_suffix(".parquet")
 
 
+def ros2_joints(stem, take):
+    """No header; a blank frame, and a blank for the efforts."""
+    rows = [
+        [*divmod(stamp, 10**9), "", *names, *values, *[0.0] * len(names), ""]
+        for stamp, names, values in _joint_messages(take)
+    ]
+    return _lines(stem.with_suffix(".csv"), "WARNING: topic [/joint_states] does not appear to be published yet", rows)
+
+
+def ros2_poses(stem, take):
+    first, *rows = ([*divmod(stamp, 10**9), "base", *pose] for stamp, pose in zip(take.stamps, take.poses.tolist()))
+    return _lines(stem.with_suffix(".csv"), ",".join(map(str, first)), rows)
+
+
+def ros2_tf(stem, take):
+    first, *rows = (
+        [cell for parent, child, pose in links for cell in (*divmod(stamp, 10**9), parent, child, *pose)]
+        for stamp, links in _tf_messages(take)
+    )
+    return _lines(stem.with_suffix(".csv"), ",".join(map(str, first)), rows)
+
+
+def optitrack(stem, take):
+    """A rigid body with its error, and one of its markers, which is hidden at times."""
+    header = [
+        "Format Version,1.23,Take Name,take,Rotation Type,Quaternion,Length Units,Millimeters,Coordinate Space,Global",
+        "",
+        ",Type" + ",Rigid Body" * 8 + ",Marker" * 3,
+        ",Name" + ",Rigid Body 1" * 8 + ",Rigid Body 1:Marker1" * 3,
+        ",ID" + ",1" * 8 + ",7" * 3,
+        "," + ",Rotation" * 4 + ",Position" * 3 + ",Mean Marker Error" + ",Position" * 3,
+        "Frame,Time (Seconds),X,Y,Z,W,X,Y,Z,,X,Y,Z",
+    ]
+    samples = np.column_stack([take.times, take.turns.as_quat(), 1000 * take.positions]).round(9).tolist()
+    rows = ([at, *row, 0.2, *(row[5:] if at % 7 else [""] * 3)] for at, row in enumerate(samples))
+    return _lines(stem.with_suffix(".csv"), "\n".join(header), rows)
+
+
+def vicon(stem, take):
+    """A force plate's section comes first."""
+    header = [
+        "Devices",
+        "1000",
+        ",,Plate - Force,,",
+        "Frame,Sub Frame,Fx,Fy,Fz",
+        ",,N,N,N",
+        "1,0,1,2,3",
+        "1,1,1,2,3",
+        "",
+    ]
+    header += ["Objects", f"{1 / take.times[1]:g}", ",,Global Angle (Quaternion) wand:wand,,,,,,"]
+    header += ["Frame,Sub Frame,RX,RY,RZ,RW,TX,TY,TZ", ",,,,,,mm,mm,mm"]
+    samples = np.column_stack([take.turns.as_quat(), 1000 * take.positions]).round(9).tolist()
+    return _lines(stem.with_suffix(".csv"), "\n".join(header), ([at, 0, *row] for at, row in enumerate(samples, 31)))
+
+
+def _arrays(take):
+    return {"time": take.times, "ee_position": take.positions, "ee_quat_xyzw": take.turns.as_quat()}
+
+
+def npz(stem, take):
+    np.savez_compressed(stem.with_suffix(".npz"), **_arrays(take))
+    return stem.with_suffix(".npz")
+
+
+def npy(stem, take):
+    fields = ["t", "x", "y", "z", "qx", "qy", "qz", "qw"]
+    np.save(stem.with_suffix(".npy"), np.rec.fromarrays([take.times, *take.poses.T], names=fields))
+    return stem.with_suffix(".npy")
+
+
+def matlab(stem, take):
+    """A struct, with a column for each sample."""
+    from scipy.io import savemat
+
+    savemat(stem.with_suffix(".mat"), {"log": {name: values.T for name, values in _arrays(take).items()}})
+    return stem.with_suffix(".mat")
+
+
+def hdf5(stem, take):
+    import h5py
+
+    with h5py.File(stem.with_suffix(".h5"), "w") as file:
+        file.update({f"observations/{name}": values for name, values in _arrays(take).items()})
+        file.create_dataset("observations/camera", (len(take.times), 480, 640, 3), "u1", chunks=(1, 480, 640, 3))
+    return stem.with_suffix(".h5")
+
+
+def robomimic(stem, *takes):
+    import h5py
+
+    with h5py.File(stem.with_suffix(".hdf5"), "w") as file:
+        settings = {"env_kwargs": {"control_freq": 1 / takes[0].times[1]}}
+        file.create_group("data").attrs["env_args"] = json.dumps(settings)
+        file["mask/train"] = np.array([b"demo_0"])
+        for at, take in enumerate(takes):
+            observed = {"eef_pos": take.positions, "eef_quat": take.turns.as_quat(), "eef_vel_lin": take.positions}
+            for name, values in (observed | {"gripper_qpos": take.gripper[:, None]}).items():
+                file[f"data/demo_{at}/obs/robot0_{name}"] = values
+                file[f"data/demo_{at}/next_obs/robot0_{name}"] = values + 0.1
+            file[f"data/demo_{at}/actions"] = file[f"data/demo_{at}/obs/object"] = np.ones((len(take.times), 7))
+    return stem.with_suffix(".hdf5")
+
+
+def json_records(stem, take):
+    records = [
+        {"stamp": time, "pose": {"position": dict(zip("xyz", pose)), "orientation": dict(zip("xyzw", pose[3:]))}}
+        for time, pose in zip(take.times.tolist(), take.poses.tolist())
+    ]
+    stem.with_suffix(".json").write_text(json.dumps({"operator": "A", "samples": records}))
+    return stem.with_suffix(".json")
+
+
 TEXT_WRITERS = {
     writer.__name__: writer
-    for writer in (pose_csv, joint_csv, tum, ur_rtde, plotjuggler, rostopic_joints, rostopic_poses, rostopic_tf)
+    for writer in (
+        pose_csv,
+        joint_csv,
+        tum,
+        ur_rtde,
+        plotjuggler,
+        rostopic_joints,
+        rostopic_poses,
+        rostopic_tf,
+        ros2_joints,
+        ros2_poses,
+        ros2_tf,
+        optitrack,
+        vicon,
+    )
 }
 WRITERS = {
     **TEXT_WRITERS,
@@ -261,5 +388,5 @@ WRITERS = {
     },
     "lerobot_v2": lambda stem, take: lerobot(stem, [take], 2),
     "lerobot_v3": lambda stem, take: lerobot(stem, [take], 3),
-    "parquet": parquet,
+    **{writer.__name__: writer for writer in (parquet, npz, npy, matlab, hdf5, robomimic, json_records)},
 }

@@ -196,7 +196,9 @@ def object_options(placed: Sequence[str]) -> dict[str, sp.Pose] | sp.Pose | None
     click.option("--topic", help="The topic that holds the motion."),
     click.option("--tool-frame", help="The tool's frame in tf."),
     click.option("--world-frame", help="The world's frame in tf."),
+    click.option("--origin", type=values.POSE, help="Where the frame of the recorded poses is in the world."),
     click.option("--columns", metavar="A,B,...", help="A name for every column, or OLD=NEW pairs."),
+    click.option("--orientation", metavar="kuka|wxyz|ZYX|none|...", help="What columns such as A, B, C mean."),
     click.option("--units", metavar="mm,deg,...", help="The units, where the files do not state them."),
     click.option("--rate", type=float, metavar="HZ", help="For files with no times."),
     click.option("--channels", metavar="A,B,...", help="Extra signals to keep, such as a gripper's."),
@@ -214,15 +216,17 @@ def recording_options(
     topic: str | None,
     tool_frame: str | None,
     world_frame: str | None,
+    origin: sp.Pose | None,
     columns: str | None,
+    orientation: str | None,
     units: str | None,
     rate: float | None,
     channels: str | None,
     sources: Sequence[str],
 ) -> dict[str, Any]:
     """Passes `reading`: those keyword arguments of `load_demonstrations` that were given."""
-    frames = {"topic": topic, "tool_frame": tool_frame, "world_frame": world_frame}
-    layout = {"columns": columns, "units": units, "rate": rate, "channels": channels}
+    frames = {"topic": topic, "tool_frame": tool_frame, "world_frame": world_frame, "origin": origin}
+    layout = {"columns": columns, "orientation": orientation, "units": units, "rate": rate, "channels": channels}
     return _given(frames | layout | {"objects": values.object_sources(sources) or None})
 
 

@@ -14,8 +14,12 @@ from skillplan.formats.units import unit_named, with_unit
 
 MOST_COLUMNS = 10_000
 LONGEST_HEADING = 300
-COMMENT_MARKS = ("#", "%", "//")
 
+_COMMENT_MARKS = ("#", "%", "//")
+# What a spreadsheet writes, in any language, for a cell that it could not work out or had no room to show.
+_SPREADSHEET_ERROR = re.compile(
+    r"#(?:[¡¿]?[^\W\d_a-z]+(?:[/_][^\W_a-z]+)*[!?]|N/[ABD]|NV)(?![^,;|\s])|#{3,}[,;|\t]+[-+\d]"
+)
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SEPARATORS = (",", ";", "\t", "|", " ")  # a space stands for any run of white space
 _SAMPLE_LINES = 400
@@ -44,13 +48,21 @@ class Layout:
 
 
 def read_layout(path: Path) -> Layout:
+    return layout_of(path, read_table_text(path))
+
+
+def read_table_text(path: Path) -> str:
     text = _decoded(read_bytes(path, MOST_TABLE_BYTES))
     if not text:
         raise SkillplanError(f"{path} is not a text file; save a spreadsheet as CSV.")
+    return text
+
+
+def layout_of(path: Path, text: str) -> Layout:
     numbered = _sample(text)
     separator = max(_SEPARATORS, key=lambda candidate: _fitness(numbered, candidate))
     rows = {index: split_cells(line, separator) for index, line in numbered}
-    data = [index for index, line in numbered if not line.startswith(COMMENT_MARKS) and _is_data(rows[index])]
+    data = [index for index, line in numbered if not is_comment(line) and _is_data(rows[index])]
     if not data:
         raise SkillplanError(f"{path} holds no rows of numbers.")
     first = _first_steady_row(data, list(rows))
@@ -68,6 +80,10 @@ def is_mostly_numbers(path: Path) -> bool:
         sample = _sample(_decoded(file.read(_SAMPLE_CHARACTERS)))
     numbers, minus_cells = max(_fitness(sample, separator) for separator in _SEPARATORS)
     return 2 * numbers > -minus_cells
+
+
+def is_comment(line: str) -> bool:
+    return line.startswith(_COMMENT_MARKS) and not _SPREADSHEET_ERROR.match(line)
 
 
 def split_rows(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
@@ -107,7 +123,7 @@ def _sample(text: str) -> list[tuple[int, str]]:
 
 def _fitness(sample: list[tuple[int, str]], separator: str) -> tuple[int, int]:
     """The count of numbers, and minus that of all cells: the right separator has the greatest pair."""
-    lines = [line for _, line in sample if not line.startswith(COMMENT_MARKS)][-40:]
+    lines = [line for _, line in sample if not is_comment(line)][-40:]
     cells = [cell for line in lines for cell in split_cells(line[:5000], separator) if cell]
     return _count_numbers(cells), -len(cells)
 

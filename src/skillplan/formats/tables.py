@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from skillplan.errors import SkillplanError
 from skillplan.formats.documents import MOST_TABLE_CELLS, MOST_TABLE_ROWS
-from skillplan.formats.table_layout import COMMENT_MARKS, MOST_COLUMNS, Layout, read_layout, split_rows
+from skillplan.formats.table_layout import MOST_COLUMNS, Layout, is_comment, read_layout, split_rows
 from skillplan.formats.units import split_unit
 from skillplan.geometry.arrays import Floats, Ints
 from skillplan.storage import PathLike
@@ -85,7 +85,7 @@ def parse_rows(layout: Layout, *, ragged: bool = False) -> Table:
             else:
                 split = _squared(layout, list(split_rows(rows, _separator(layout))), numbers, is_last)
             columns = ([row[at] if at < len(row) else "" for row in split] for at in range(max(map(len, split))))
-            cells = [_parse_cells(column, layout) for column in columns]
+            cells = [_parse_cells(column, layout.decimal_comma) for column in columns]
         wordy = {at for at, (values, _) in enumerate(cells) if np.isnan(values).any()}
         blocks.append(cells)
         lines.append(numbers)
@@ -94,6 +94,15 @@ def parse_rows(layout: Layout, *, ragged: bool = False) -> Table:
     all_lines = np.concatenate(lines)
     width = max(layout.width, *map(len, blocks))
     return Table(tuple(_join(layout, at, blocks, all_lines) for at in range(width)), all_lines)
+
+
+def text_column(heading: str, cells: Sequence[str]) -> Column:
+    """A column from cells that are already apart, as the strings in a JSON list are."""
+    values, words = _parse_cells(cells, decimal_comma=False)
+    if words is None:
+        return Column(heading, values)
+    row = int(np.argmax(words != ""))
+    return Column(heading, values, words, f"Sample {row + 1} of {heading}, {words[row][:40]!r}, is not a number.")
 
 
 def _check_size(layout: Layout, rows: int, width: int) -> None:
@@ -123,7 +132,7 @@ def _blocks(layout: Layout) -> Iterator[tuple[Ints, list[str], bool]]:
         rows = block.removesuffix("\n").split("\n")
         if not _NO_DIGIT_FIRST.search("\n" + block):
             yield np.arange(len(rows)) + line, rows, end == len(text)
-        elif kept := [at for at, row in enumerate(rows) if row.lstrip(padding) and not row.startswith(COMMENT_MARKS)]:
+        elif kept := [at for at, row in enumerate(rows) if row.lstrip(padding) and not is_comment(row)]:
             yield np.array(kept) + line, [rows[at] for at in kept], end == len(text)
         start, line = end, line + len(rows)
 
@@ -141,7 +150,7 @@ def _parse_quickly(layout: Layout, rows: list[str], wordy: set[int]) -> list[_Ce
         return None
     columns = [parsed[str(at)] for at in range(layout.width)]
     return [
-        _parse_cells(cells.tolist(), layout) if at in wordy else (cells.copy(), None)
+        _parse_cells(cells.tolist(), layout.decimal_comma) if at in wordy else (cells.copy(), None)
         for at, cells in enumerate(columns)
     ]
 
@@ -160,18 +169,18 @@ def _squared(layout: Layout, rows: list[list[str]], lines: Ints, is_last: bool) 
     return rows
 
 
-def _parse_cells(cells: Sequence[str], layout: Layout) -> _Cells:
+def _parse_cells(cells: Sequence[str], decimal_comma: bool) -> _Cells:
     try:
         if "_" not in "".join(cells):  # Python would read 1_2 as twelve
             return np.array([cell or "nan" for cell in cells], dtype=np.float64), None
     except ValueError:
         pass
-    meanings = {cell: _parse_cell(cell, layout) for cell in set(cells)}
+    meanings = {cell: _parse_cell(cell, decimal_comma) for cell in set(cells)}
     values, words = zip(*map(meanings.__getitem__, cells))
     return np.array(values), np.array(words, dtype=object) if any(words) else None
 
 
-def _parse_cell(cell: str, layout: Layout) -> tuple[float, str]:
+def _parse_cell(cell: str, decimal_comma: bool) -> tuple[float, str]:
     cell = cell.strip()
     if cell.lower() in _MISSING or cell.lower() in _SWITCHES:
         return _SWITCHES.get(cell.lower(), math.nan), ""
@@ -179,7 +188,7 @@ def _parse_cell(cell: str, layout: Layout) -> tuple[float, str]:
     try:
         return float(re.sub(r"[^-\d.]", "", number) if _GROUPED.fullmatch(number) else number), ""
     except ValueError:
-        return math.nan, sys.intern(cell.translate(_SWAP_MARKS) if layout.decimal_comma else cell)
+        return math.nan, sys.intern(cell.translate(_SWAP_MARKS) if decimal_comma else cell)
 
 
 def _join(layout: Layout, at: int, blocks: list[list[_Cells]], lines: Ints) -> Column:

@@ -27,6 +27,7 @@ _SPELLINGS = {
 _UNITS = {word: unit for words, unit in _SPELLINGS.items() for word in words.split()}
 
 _BRACKETED = re.compile(r"(.*\S) ?[(\[] ?([^\d()\[\]][^()\[\]]*|1) ?[)\]]")
+_SECOND_ENTRY = re.compile(r"(?!.*q[xyzw].1).*\S[(\[]1[)\]]", re.IGNORECASE)  # q[1], unlike qx [1], which has no unit
 _TRAILING = re.compile(r"(.+?)(?: in |, | ?/ ?|[ _])([^\W\d_]+|°)", re.IGNORECASE)
 # "joint_s" and "tool_in" are names, so these short words are units only after an axis or a time.
 _ALSO_NAMES = ("s", "m", "in", "sec", "secs", "nsec")
@@ -40,7 +41,7 @@ def unit_named(word: str) -> Unit | None:
 def split_unit(label: str) -> tuple[str, str]:
     """The name and the unit, or "", of a heading such as `x [mm]`, `Time (s)` or `elbow_deg`."""
     label = " ".join(label.split())
-    if match := _BRACKETED.fullmatch(label):
+    if (match := _BRACKETED.fullmatch(label)) and not _SECOND_ENTRY.fullmatch(label):
         return match[1], match[2].strip().removeprefix("in ")
     match = _TRAILING.fullmatch(label)
     if match and unit_named(match[2]) and (match[2].lower() not in _ALSO_NAMES or _AXIS_OR_TIME.fullmatch(match[1])):

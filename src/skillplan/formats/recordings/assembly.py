@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from skillplan.errors import SkillplanError, listing
-from skillplan.formats.recordings import naming
+from skillplan.formats.recordings import agreement, conventions, naming
 from skillplan.formats.recordings.channels import channel_values, choose_channels
 from skillplan.formats.recordings.frames import FrameTree, placed
 from skillplan.formats.recordings.joints import Sources, choose_joints, joint_groups, joint_values, tool_track
 from skillplan.formats.recordings.objects import object_poses
 from skillplan.formats.recordings.options import ObjectSource, Options
-from skillplan.formats.recordings.poses import Track, pose_groups, read_track, used_signals
+from skillplan.formats.recordings.poses import Track, pose_groups, read_track
 from skillplan.formats.recordings.recording import Recording
 from skillplan.geometry.arrays import Floats
 from skillplan.geometry.pose import IDENTITY, Pose
@@ -21,8 +22,6 @@ from skillplan.skill.demonstration import Demonstration
 
 if TYPE_CHECKING:
     from skillplan.robot.robot import Robot
-
-_TOOL_WORDS = frozenset(naming.words("tool tool0 tcp ee eef end effector endeffector flange hand gripper actual pose"))
 
 
 class Assembly:
@@ -35,7 +34,9 @@ class Assembly:
         self._fixed = _fixed_links(robot) if robot else {}
         self._root = next(iter(self._fixed), "")
         self._objects: Mapping[str, ObjectSource] = (
-            {name: name for name in self._groups if _is_object(name)} if options.objects is None else options.objects
+            {name: name for name in self._groups if naming.is_object(name)}
+            if options.objects is None
+            else options.objects
         )
         self._notes = list(recording.notes)
         self._used: set[str] = set()
@@ -45,6 +46,7 @@ class Assembly:
     def demonstration(self, index: int) -> Demonstration:
         """`index` picks this demonstration's pose from an object's list of poses."""
         track = self._tool()
+        self._used.update(track.sources)
         sources = choose_channels(self._recording, self._options.channels, self._used)
         objects = {name: self._object(name, source, index, track.times) for name, source in self._objects.items()}
         signals = self._recording.signals
@@ -54,7 +56,7 @@ class Assembly:
             return Demonstration(
                 track.times,
                 track.positions,
-                track.orientations,
+                None if self._options.orientation == conventions.NONE else track.orientations,
                 channels=channels,
                 objects=objects,
                 joints=self._joints,
@@ -89,11 +91,14 @@ class Assembly:
             return track
         raise SkillplanError(self._why_no_motion(joints))
 
-    def _only_motion(self) -> Track | None:
+    def _without_objects(self, names: Iterable[str]) -> list[str]:
         taken = {naming.words(source) for source in self._objects.values() if isinstance(source, str)}
-        groups = [name for name in self._groups if naming.words(name) not in taken]
-        groups = [name for name in groups if "/" not in name and set(naming.words(name)) <= _TOOL_WORDS] or groups
-        tips = [name for name in self._tree.moving_tips() if naming.words(name) not in taken]
+        return [name for name in names if naming.words(name) not in taken]
+
+    def _only_motion(self) -> Track | None:
+        groups = self._without_objects(self._groups)
+        groups = [name for name in groups if "/" not in name and naming.is_tool(name)] or groups
+        tips = self._without_objects(self._tree.moving_tips())
         if groups and tips:
             raise SkillplanError(
                 f"The tool could be a pose ({listing(groups)}) or a tf frame ({listing(tips)}); "
@@ -108,27 +113,57 @@ class Assembly:
 
     def _why_no_motion(self, joints: Sources) -> str:
         names = [name for name in self._recording.signals if not naming.is_derived(name)] or self._recording.signals
-        held = listing(dict.fromkeys(naming.scalar_name(name)[1] for name in names))
+        held = listing(dict.fromkeys(naming.unnumbered(naming.scalar_name(name)[1]) for name in names))
         if self._robot is None:
             return (
                 f"There are no positions x, y, z among {held}; "
                 "joints need a robot, and the `columns` option renames columns."
             )
         missing = listing(name for name in self._robot.joint_names if name not in joints)
+        for array in map(naming.unnumbered, names):
+            if array not in names and naming.is_joint_array(array):
+                example = f"{array}={' '.join(self._robot.joint_names)}"
+                return f'The columns of {array} have no names; give them with the `columns` option, as in "{example}".'
         return f"The robot's joints {missing} are not among {held}; the `columns` option renames them."
 
     def _from_joints(self, joints: Sources, robot: Robot) -> Track:
         self.world = self.world or self._root
         self._used.update(joints.values())
-        times, self._joints = joint_values(self._recording, joints, robot, self._options)
+        times, self._joints, notes = joint_values(self._recording, joints, robot, self._options)
+        self._notes += notes
         track = tool_track(times, self._joints, robot)
         if self.world not in self._fixed and self._tree.connects(self._root, self.world):
-            return self._in_world(replace(placed(track, robot.base.inverse()), frame=self._root))
+            track = self._in_world(replace(placed(track, robot.base.inverse()), frame=self._root))
+        self._check_recorded_pose(track, robot)
         return track
 
-    def _from_group(self, name: str) -> Track:
-        self._used.update(used_signals(self._groups[name]))
-        return self._in_world(read_track(self._recording, self._groups[name], self._options.scales))
+    def _check_recorded_pose(self, from_joints: Track, robot: Robot) -> None:
+        """Joints in the wrong order, with the wrong sign or of another robot still give a smooth motion."""
+        options = self._options
+        has_objects = options.origin == IDENTITY and any(isinstance(one, str) for one in self._objects.values())
+        for recorded in self._recorded_poses(robot):
+            self._used.update(recorded.sources)
+            self._notes += agreement.checked(
+                from_joints,
+                recorded,
+                trusted=options.topic is not None,
+                places_objects=has_objects and not recorded.frame,
+            )
+
+    def _recorded_poses(self, robot: Robot) -> Iterator[Track]:
+        """The tool's poses beside its joints, as far as they can be read: their unit or frame may well be unknown."""
+        signals = {name: signal for name, signal in self._recording.signals.items() if name not in self._used}
+        rest = replace(self._recording, signals=signals)
+        groups = pose_groups(rest)
+        for name in self._without_objects(groups):
+            if naming.is_tool(name) or naming.words(name) == naming.words(robot.tool):
+                for options in (self._options, replace(self._options, orientation=conventions.NONE)):
+                    with suppress(SkillplanError):
+                        yield self._in_world(read_track(rest, groups, name, options, tool=True))
+                        break
+
+    def _from_group(self, name: str, *, tool: bool = True) -> Track:
+        return self._in_world(read_track(self._recording, self._groups, name, self._options, tool=tool))
 
     def _from_frame(self, frame: str) -> Track:
         self._settle_world(frame, self._tree.root_of(frame))
@@ -139,7 +174,7 @@ class Assembly:
 
     def _in_world(self, track: Track) -> Track:
         if not track.frame:
-            return track
+            return placed(track, self._options.origin)
         self._settle_world(track.frame, track.frame)
         if not (track.frame in self._fixed and self.world in self._fixed):
             track = self._tree.express(track, self.world)
@@ -149,7 +184,9 @@ class Assembly:
         if not isinstance(source, str):
             return source if isinstance(source, Pose) else source[index]
         if (group := naming.find(source, self._groups)) is not None:
-            return object_poses(name, self._from_group(group), times)
+            track = self._from_group(group, tool=False)
+            self._used.update(track.sources)
+            return object_poses(name, track, times)
         if (frame := naming.find(source, self._tree.names)) is not None:
             return object_poses(name, self._from_frame(frame), times)
         choices = listing(filter(None, [*self._groups, *self._tree.names]))
@@ -157,11 +194,11 @@ class Assembly:
 
     def _note_unused(self, used: set[str]) -> None:
         """A misspelt heading must not vanish silently. Topics are many, and left out without remark."""
-        unused = [
-            name
+        unused = dict.fromkeys(
+            naming.unnumbered(name)
             for name in self._recording.signals
             if not (name in used or "/" in name or naming.is_derived(name) or naming.is_commanded(name))
-        ]
+        )
         if unused:
             self._notes.append(f"left out {listing(unused)}; the `channels` and `objects` options keep columns")
 
@@ -174,7 +211,3 @@ def _fixed_links(robot: Robot) -> dict[str, Pose]:
     while bolted := [j for j in joints if j.kind == "fixed" and j.parent in poses and j.child not in poses]:
         poses |= {joint.child: poses[joint.parent] @ joint.origin for joint in bolted}
     return poses
-
-
-def _is_object(group: str) -> bool:
-    return "/" not in group and any(word.rstrip("0123456789") in ("object", "obj") for word in naming.words(group))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC
 from itertools import pairwise
 
 import numpy as np
@@ -33,10 +33,12 @@ def split_recordings(name: str, format: str, columns: Sequence[Column], options:
     columns = [_renamed(column, options.renames) for column in columns]
     columns = [column for column in columns if naming.words(column.heading)]
     by_key = {_key(column.name): column for column in reversed(columns)}
+    # Beside another clock, T is the last of Kawasaki's angles O, A, T.
+    angle = by_key.pop("t") if {*"oat"} <= by_key.keys() and len(by_key.keys() & _CLOCKS) > 1 else None
     times = _split_clock(columns)
     times = _clock(by_key, options) if times is None else times
     take = next((by_key[key] for key in _TAKES if key in by_key), None)
-    columns = _distinct([column for column in columns if not _is_bookkeeping(column)])
+    columns = _distinct([column for column in columns if column is angle or not _is_bookkeeping(column)])
     recordings = []
     for label, rows in _takes(take).items():
         own_times = times[rows]
@@ -44,6 +46,24 @@ def split_recordings(name: str, format: str, columns: Sequence[Column], options:
         signals = {column.name: _signal(column, rows, own_times) for column in columns}
         recordings.append(Recording(f"{name} {label}".strip(), format, signals))
     return recordings
+
+
+def headed(columns: Sequence[Column], headings: Sequence[str]) -> list[Column]:
+    """Under the names that the user gave to all of them."""
+    if len(headings) != len(columns):
+        raise SkillplanError(
+            f"The `columns` option has {len(headings)} names for {len(columns)} columns; _ leaves a column out."
+        )
+    return [replace(column, heading=with_unit(heading, column.unit)) for column, heading in zip(columns, headings)]
+
+
+def is_clock(name: str) -> bool:
+    return _key(name) in _CLOCKS
+
+
+def clock_rank(name: str) -> int:
+    """0 for the likeliest name of a clock."""
+    return _CLOCKS.index(_key(name)) if is_clock(name) else len(_CLOCKS)
 
 
 def _renamed(column: Column, renames: Mapping[str, str]) -> Column:
@@ -79,8 +99,9 @@ def _clock(by_key: dict[str, Column], options: Options) -> Floats:
     if clock is None and options.rate and by_key:
         return np.arange(len(next(iter(by_key.values())).values)) / options.rate
     if clock is None:
+        names = dict.fromkeys(naming.unnumbered(column.name) for column in reversed(by_key.values()))
         raise SkillplanError(
-            f"There is no time column among {listing(column.name for column in reversed(by_key.values()))}; "
+            f"There is no time column among {listing(names)}; "
             "name one t with the `columns` option, or give samples per second with the `rate` option."
         )
     if clock.words is not None and not np.isfinite(clock.values).any():
@@ -91,12 +112,14 @@ def _clock(by_key: dict[str, Column], options: Options) -> Floats:
 
 def _written_times(clock: Column) -> Floats:
     """Seconds from ISO 8601 dates, or from times of day."""
+    from dateutil.parser import isoparse
+
     assert clock.words is not None
     seconds = np.full(len(clock.words), np.nan)
     for row in np.flatnonzero(clock.words != ""):
         word = clock.words[row]
         try:
-            moment = datetime.fromisoformat(f"1970-01-01T{word}" if word[2:3] == ":" else word)
+            moment = isoparse(f"1970-01-01T{word}" if word[2:3] == ":" else word)
         except ValueError:
             raise SkillplanError(f"{clock.fault[:-1]}, and its column is not all ISO 8601 times either.") from None
         seconds[row] = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()

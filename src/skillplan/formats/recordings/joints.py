@@ -12,7 +12,7 @@ from skillplan.errors import SkillplanError
 from skillplan.formats.recordings import naming
 from skillplan.formats.recordings.options import PERCENT, Options
 from skillplan.formats.recordings.poses import Track
-from skillplan.formats.recordings.recording import Recording, Signal, on_one_clock
+from skillplan.formats.recordings.recording import Recording, Signal, on_one_clock, typical_peak
 from skillplan.formats.units import Quantity, split_unit
 from skillplan.geometry.arrays import Floats
 from skillplan.robot.description import Joint
@@ -21,6 +21,10 @@ if TYPE_CHECKING:
     from skillplan.robot.robot import Robot
 
 Sources = dict[str, str]  # the name of the signal that holds each joint
+
+# How far past a limit a joint may be before it is noted, and before it is refused. A URDF's limits are seldom exact.
+_EXCESS_RADIANS = (math.radians(2), math.radians(30))
+_EXCESS_METRES = (0.005, 0.1)
 
 
 def joint_groups(recording: Recording, robot: Robot) -> dict[str, Sources]:
@@ -33,7 +37,22 @@ def joint_groups(recording: Recording, robot: Robot) -> dict[str, Sources]:
                 held = groups.setdefault(topic, {})
                 if joint not in held or name == joint:
                     held[joint] = name
-    return groups
+    return groups or _joint_arrays(recording, robot)
+
+
+def _joint_arrays(recording: Recording, robot: Robot) -> dict[str, Sources]:
+    """Arrays with an unnamed column for each joint.
+
+    Programs list joints along the chain or alphabetically, so these count only for a robot on which the two agree.
+    """
+    arrays: dict[str, list[str]] = {}
+    for name in recording.signals:
+        if (array := naming.unnumbered(name)) != name and naming.is_joint_array(array):
+            arrays.setdefault(array, []).append(name)
+    joints = list(robot.joint_names)
+    if sorted(joints) != joints:
+        return {}
+    return {array: dict(zip(joints, names)) for array, names in arrays.items() if len(names) == len(joints)}
 
 
 def choose_joints(groups: dict[str, Sources], robot: Robot, topic: str | None) -> Sources:
@@ -54,17 +73,23 @@ def choose_joints(groups: dict[str, Sources], robot: Robot, topic: str | None) -
     }
 
 
-def joint_values(recording: Recording, sources: Sources, robot: Robot, options: Options) -> tuple[Floats, Floats]:
-    """Times (N,), and the robot's joints (N, J) in radians and metres. Joints with no limits are unwrapped."""
+def joint_values(
+    recording: Recording, sources: Sources, robot: Robot, options: Options
+) -> tuple[Floats, Floats, list[str]]:
+    """Times (N,), the robot's joints (N, J) in radians and metres, and notes. Joints with no limits are unwrapped."""
     joints = {joint.name: joint for joint in robot.description.joints}
     signals = {name: _in_si(recording, sources[name], joints[name], options) for name in robot.joint_names}
     turning = frozenset(name for name in signals if joints[name].kind != "prismatic")
     times, values = on_one_clock(signals, turning=turning)
     known = np.isfinite(values).all(axis=1)
+    notes = []
     for at, name in enumerate(signals):
         if joints[name].kind == "continuous":
             values[known, at] = np.unwrap(values[known, at])
-    return times, values
+        elif known.any():
+            values[known, at], note = _checked_against_limits(joints[name], values[known, at])
+            notes += [note] if note else []
+    return times, values, notes
 
 
 def tool_track(times: Floats, values: Floats, robot: Robot) -> Track:
@@ -74,6 +99,29 @@ def tool_track(times: Floats, values: Floats, robot: Robot) -> Track:
     if known.any():
         positions[known], orientations[known] = robot.tool_poses(values[known])
     return Track(times, positions, orientations)
+
+
+def _checked_against_limits(joint: Joint, values: Floats) -> tuple[Floats, str]:
+    """The values, and a note if they pass a limit. A driver may report an angle one turn from the joint's range."""
+
+    def excess(values: Floats) -> Floats:
+        return np.maximum(np.maximum(joint.lower - values, values - joint.upper), 0.0)
+
+    slides = joint.kind == "prismatic"
+    noted, refused = _EXCESS_METRES if slides else _EXCESS_RADIANS
+    if not slides and excess(values).any():
+        turned = values - 2 * math.pi * np.sign(values - np.clip(values, joint.lower, joint.upper))
+        values = np.where((excess(values) > refused) & (excess(turned) < noted), turned, values)
+    worst = typical_peak(excess(values))
+    if worst <= noted:
+        return values, ""
+    amount = f"{1000 * worst:.4g} mm" if slides else f"{math.degrees(worst):.4g}°"
+    if worst > refused:
+        raise SkillplanError(
+            f"{joint.name} goes {amount} past its limits, {joint.lower:.4g} to {joint.upper:.4g}; check the `units` "
+            "option and the joints' order and signs, and that this is the robot that was recorded."
+        )
+    return values, f"kept {joint.name} as recorded, {amount} past its limits"
 
 
 def _topic_of(name: str, joint: str) -> str | None:

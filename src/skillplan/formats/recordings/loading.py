@@ -10,6 +10,7 @@ from skillplan.formats.documents import reading
 from skillplan.formats.recordings.assembly import Assembly
 from skillplan.formats.recordings.options import Names, ObjectSource, Options, checked_options
 from skillplan.formats.recordings.sources import Source, read_recordings
+from skillplan.geometry.pose import Pose
 from skillplan.skill.demonstration import Demonstration
 
 if TYPE_CHECKING:
@@ -23,13 +24,15 @@ def load_demonstrations(
     topic: str | None = None,
     tool_frame: str | None = None,
     world_frame: str | None = None,
+    origin: Pose | None = None,
     columns: Names | Mapping[str, str] = (),
+    orientation: str | None = None,
     units: Names = (),
     rate: float | None = None,
     channels: Names | None = None,
     objects: Names | Mapping[str, ObjectSource] | None = None,
 ) -> list[Demonstration]:
-    """Read demonstrations from text tables, ROS bags, LeRobot datasets or Parquet files.
+    """Read demonstrations from text tables, bags, LeRobot datasets, or Parquet, HDF5, MATLAB, NumPy or JSON files.
 
     No option is needed where a recording is unambiguous, and an error names the one that is.
     A list of names may also be one string with commas.
@@ -40,7 +43,10 @@ def load_demonstrations(
         topic: The topic or column prefix that holds the tool's poses or the robot's joints.
         tool_frame: The tf frame that is the tool.
         world_frame: The tf frame to teach in. By default the robot's root link, or else the recording's own frame.
+        origin: Where the frame of the recorded poses is in the world, if tf does not say, as with motion capture.
         columns: A name for every column (`_` leaves one out), or a mapping that renames some columns or joints.
+        orientation: What columns such as A, B, C mean: "kuka", "fanuc", "abb", "xyzw", "wxyz", "rotvec", "matrix" or
+            Euler axes such as "ZYX". With "none", the tool's orientation is no part of the skill.
         units: The units of whatever the file does not label, such as `"mm,deg,ms"`.
         rate: Samples per second, for a table with no time column.
         channels: The further signals to keep. By default, those named like a gripper.
@@ -51,7 +57,9 @@ def load_demonstrations(
         topic=topic,
         tool_frame=tool_frame,
         world_frame=world_frame,
+        origin=origin,
         columns=columns,
+        orientation=orientation,
         units=units,
         rate=rate,
         channels=channels,

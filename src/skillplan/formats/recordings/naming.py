@@ -25,6 +25,16 @@ _DERIVED = frozenset(
 _COMMANDED = frozenset(words("target cmd command commanded desired goal setpoint action"))
 _GRIPPER = re.compile(r"grip|finger|jaw|knuckle|suction|vacuum", re.IGNORECASE)
 
+_TOOL = frozenset(
+    words("tool tcp ee eef end effector endeffector flange hand gripper actual current measured pose poses robot")
+)
+ROTATION_WORDS = (
+    r"orientations?|orient|ori|rotations?|rot|rpy|ypr|abc|wpr|eul|euler|quaternions?|quats?|theta|ang|angles?|attitude"
+)
+
+_JOINT_ARRAY = re.compile(r"(?:.* )?(?:q|qpos|joints?(?: (?:pos|positions?|angles?|states?|values?))?)")
+_NUMBERED = re.compile(r"\[\d+\]$")
+
 _POSITION = r"positions?|pos|point|translation|trans|[pt]"
 _QUATERNION = r"quaternion|quat|q"
 _ROTATION = r"orientation|orient|ori|rotation|rot|rpy|euler|[ro]"
@@ -67,6 +77,26 @@ def is_commanded(name: str) -> bool:
     return not _COMMANDED.isdisjoint(words(name))
 
 
+def is_tool(name: str) -> bool:
+    """Whether every word is one for a tool, as in `robot0_eef`. So is the empty name."""
+    return all(word.rstrip("0123456789") in _TOOL for word in words(name))
+
+
+def is_object(name: str) -> bool:
+    return "/" not in name and any(word.rstrip("0123456789") in ("object", "obj") for word in words(name))
+
+
+def is_joint_array(name: str) -> bool:
+    """Whether an array of this name holds an arm's joint positions."""
+    plain = " ".join(words(name))
+    return bool(_JOINT_ARRAY.fullmatch(plain)) and not (_GRIPPER.search(plain) or is_derived(plain))
+
+
+def unnumbered(name: str) -> str:
+    """The array that a column such as `q[3]` comes from."""
+    return _NUMBERED.sub("", name)
+
+
 def is_gripper(name: str) -> bool:
     topic, plain = scalar_name(name)
     return _GRIPPER.search(plain) is not None and not is_derived(plain) and not is_derived_topic(topic)
@@ -96,3 +126,8 @@ def scalar_name(name: str) -> tuple[str, str]:
     name = _VALUE_SUFFIX.sub("", name)
     at = max(name.rfind("/"), name.rfind("."))
     return name[: max(at, 0)], _VALUE_PREFIX.sub("", name[at + 1 :])
+
+
+def natural_order(name: str) -> str:
+    """A key by which demo_2 comes before demo_10."""
+    return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(20), name.casefold())

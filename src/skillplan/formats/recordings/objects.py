@@ -4,15 +4,13 @@ import numpy as np
 
 from skillplan.formats.recordings.poses import Track
 from skillplan.geometry.arrays import Floats
-from skillplan.geometry.pose import NO_TURN, Pose
+from skillplan.geometry.pose import Pose
 from skillplan.skill import object_rows
 
 
 def object_poses(name: str, track: Track, times: Floats) -> Pose | Floats:
     """Rows (N, 7) at the arm's `times`, NaN where the object was not seen; one pose if it was not followed."""
-    positions = np.pad(track.positions, ((0, 0), (0, 3 - track.positions.shape[1])))
-    orientations = np.tile(NO_TURN, (len(positions), 1)) if track.orientations is None else track.orientations
-    rows = np.hstack([positions, orientations])
+    rows = track.rows()
     if np.array_equal(track.times, times, equal_nan=True):
         return rows
     first = object_rows.first_pose(name, track.times, rows)

@@ -8,15 +8,17 @@ from typing import Any
 
 from skillplan.errors import SkillplanError
 from skillplan.formats.documents import checked_mapping
+from skillplan.formats.recordings.conventions import checked_convention
 from skillplan.formats.units import unit_named
 from skillplan.geometry.arrays import checked_size
-from skillplan.geometry.pose import Pose
+from skillplan.geometry.pose import IDENTITY, Pose
 
 Names = str | Iterable[str]
 ObjectSource = str | Pose | Sequence[Pose]
 
 PERCENT = "percent"  # LeRobot's -100..100 across a joint's range
 _NAME_OPTIONS = ("topic", "tool_frame", "world_frame")
+_OTHER_OPTIONS = ("origin", "columns", "orientation", "units", "rate", "channels", "objects")
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,8 @@ class Options:
     topic: str | None
     tool_frame: str | None
     world_frame: str | None
+    origin: Pose
+    orientation: str | None  # a convention
     headings: tuple[str, ...]
     renames: Mapping[str, str]
     scales: Mapping[str, float]  # to SI units, by quantity
@@ -35,7 +39,7 @@ class Options:
 
 def checked_options(**given: Any) -> Options:
     """From the keyword arguments of `load_demonstrations`."""
-    checked_mapping(given, "The set of options", (*_NAME_OPTIONS, "columns", "units", "rate", "channels", "objects"))
+    checked_mapping(given, "The set of options", (*_NAME_OPTIONS, *_OTHER_OPTIONS))
     for option in _NAME_OPTIONS:
         if not isinstance(given.get(option), str | None):
             raise SkillplanError(f"The `{option}` option must be a name, not {given[option]!r}.")
@@ -45,10 +49,15 @@ def checked_options(**given: Any) -> Options:
     headings, renames = _columns(given.get("columns", ()))
     unit_names = [name.lower() for name in _names(given.get("units"), "units") if name]
     rate, channels, objects = map(given.get, ("rate", "channels", "objects"))
+    origin, orientation = given.get("origin"), given.get("orientation")
+    if not isinstance(origin, Pose | None):
+        raise SkillplanError(f"The `origin` option must be a Pose, not {origin!r}.")
     return Options(
         topic=topic,
         tool_frame=tool_frame and tool_frame.lstrip("/"),
         world_frame=world_frame and world_frame.lstrip("/"),
+        origin=origin or IDENTITY,
+        orientation=None if orientation is None else checked_convention(orientation),
         headings=headings,
         renames=renames,
         scales=_scales(name for name in unit_names if name != PERCENT),

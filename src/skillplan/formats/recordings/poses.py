@@ -3,25 +3,27 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from skillplan.errors import SkillplanError, listing
-from skillplan.formats.recordings import naming
-from skillplan.formats.recordings.recording import Recording, Signal, on_one_clock, typical_peak
+from skillplan.formats.recordings import conventions, naming
+from skillplan.formats.recordings.options import Options
+from skillplan.formats.recordings.orientations import Orientation, find_orientation
+from skillplan.formats.recordings.recording import Recording, Signal, on_one_clock
 from skillplan.formats.units import Quantity
 from skillplan.geometry.arrays import Floats
+from skillplan.geometry.pose import NO_TURN
+from skillplan.skill.cleaning import continuous_signs
 
 Group = dict[str, str]  # the name of the signal that holds each field of a pose
 
 _PLAUSIBLE = {"length": 10.0, "angle": 2 * math.pi + 0.1}  # the most that an arm reaches, in metres and radians
 _AXES = ("x", "y", "z")
-_EULER = ("roll", "pitch", "yaw")
-_ROTVEC = ("rotvec_x", "rotvec_y", "rotvec_z")
-_UNSTATED = ("rx", "ry", "rz")
-_QUATERNIONS = (("qx", "qy", "qz", "qw"), ("rx", "ry", "rz", "rw"), ("qx", "qy", "qz", "w"))
+_ANGLES = re.compile(rf"(?:.* )?(?:{naming.ROTATION_WORDS})")
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,14 @@ class Track:
     positions: Floats  # (N, 3), or (N, 2) in a plane
     orientations: Floats | None  # (N, 4)
     frame: str = ""  # the tf frame that it is in, if known
+    sources: tuple[str, ...] = ()  # the signals that it was read from
+
+    def rows(self) -> Floats:
+        """(N, 7): x y z qx qy qz qw. What was not recorded is zero."""
+        positions = np.pad(self.positions, ((0, 0), (0, 3 - self.positions.shape[1])))
+        return np.hstack(
+            [positions, np.tile(NO_TURN, (len(positions), 1)) if self.orientations is None else self.orientations]
+        )
 
 
 def pose_groups(recording: Recording) -> dict[str, Group]:
@@ -45,6 +55,7 @@ def pose_groups(recording: Recording) -> dict[str, Group]:
             if (other := groups.setdefault(prefix, {}).setdefault(found[1], name)) != name:
                 clashes[prefix] = [other, name]
     placed = {key: group for key, group in groups.items() if "x" in group and "y" in group}
+    placed = {key: group for key, group in placed.items() if not _ANGLES.fullmatch(" ".join(naming.words(key)))}
     for prefix in placed.keys() & clashes.keys():
         first, second = clashes[prefix]
         raise SkillplanError(f"{first} and {second} name the same value; rename one with the `columns` option.")
@@ -54,57 +65,60 @@ def pose_groups(recording: Recording) -> dict[str, Group]:
     return placed
 
 
-def read_track(recording: Recording, group: Group, scales: Mapping[str, float]) -> Track:
-    axes = [axis for axis in _AXES if axis in group]
-    turn = _orientation_fields(group)
-    signals = {axis: _in_si(recording, group[axis], "length", scales) for axis in axes}
-    for field in turn:
-        signal = recording.signals[group[field]].usable()
-        signals[field] = signal if len(turn) == 4 else _in_si(recording, group[field], "angle", scales)
-    if len({len(signals[field].times) for field in turn}) > 1:
-        raise SkillplanError(f"{listing(group[field] for field in turn)} were not sampled together.")
-    times, values = on_one_clock(signals, turning=frozenset(_EULER))
-    orientations = _quaternions(turn, values[:, len(axes) :]) if turn else None
-    return Track(times, values[:, : len(axes)], orientations, signals["x"].frame)
+def read_track(
+    recording: Recording, groups: Mapping[str, Group], prefix: str, options: Options, *, tool: bool
+) -> Track:
+    """The motion in one of the `groups`. The `tool` may also own orientation columns that lack its prefix."""
+    group, scales = groups[prefix], options.scales
+    names = [group[axis] for axis in _AXES if axis in group]
+    signals = {name: _in_si(recording, name, "length", scales) for name in names}
+    turn = find_orientation(group, _beside(recording, groups, prefix, tool), options.orientation)
+    if turn is None:
+        times, values = on_one_clock(signals)
+        return Track(times, values, None, signals[names[0]].frame, tuple(signals))
+    signals |= {name: _orientation_signal(recording, name, turn, scales) for name in turn.names}
+    if len({len(signals[name].times) for name in turn.names}) > 1:
+        raise SkillplanError(f"{listing(turn.names)} were not sampled together.")
+    if np.array_equal(signals[names[0]].times, signals[turn.names[0]].times, equal_nan=True):
+        times, values = on_one_clock(signals)
+        orientations = conventions.quaternions(turn.convention, values[:, len(names) :])
+    else:  # only quaternions of one sign can be interpolated part by part
+        own_times, values = on_one_clock({name: signals[name] for name in turn.names})
+        quaternions = conventions.quaternions(turn.convention, values)
+        known = np.isfinite(quaternions).all(axis=1)
+        parts = {
+            f"{turn.names[0]} {at}": Signal(own_times[known], part)
+            for at, part in enumerate(continuous_signs(quaternions[known]).T)
+        }
+        times, values = on_one_clock({name: signals[name] for name in names} | parts)
+        orientations = values[:, len(names) :]
+    return Track(times, values[:, : len(names)], orientations, signals[names[0]].frame, tuple(signals))
 
 
-def used_signals(group: Group) -> list[str]:
-    return [group[field] for field in (*_AXES, *_orientation_fields(group)) if field in group]
+def _beside(recording: Recording, groups: Mapping[str, Group], prefix: str, tool: bool) -> dict[str, Signal]:
+    """The signals that could be the orientation of a group."""
+    positions = {group[axis] for group in groups.values() for axis in _AXES if axis in group}
+    prefixes = sorted(map(naming.words, groups), key=len, reverse=True)
+    beside = {}
+    for name, signal in recording.signals.items():
+        words = naming.words(name)
+        owner = next((own for own in prefixes if own and words[: len(own)] == own), ())
+        stray = "/" not in name and not (owner or naming.is_object(name) or naming.is_commanded(name))
+        if name not in positions and ((owner and owner == naming.words(prefix)) or (tool and stray)):
+            beside[name] = signal
+    return beside
+
+
+def _orientation_signal(recording: Recording, name: str, turn: Orientation, scales: Mapping[str, float]) -> Signal:
+    signal = recording.signals[name].usable()
+    if len(turn.names) > 3:
+        return signal
+    if turn.needs_unit and not signal.unit and "angle" not in scales:
+        raise SkillplanError(
+            f"The orientation {listing(turn.names)} has no unit; state deg or rad with the `units` option."
+        )
+    return _in_si(recording, name, "angle", scales)
 
 
 def _in_si(recording: Recording, name: str, quantity: Quantity, scales: Mapping[str, float]) -> Signal:
     return recording.signals[name].in_si(name, quantity, scales.get(quantity), plausible=_PLAUSIBLE[quantity])
-
-
-def _orientation_fields(group: Group) -> tuple[str, ...]:
-    for fields in (*_QUATERNIONS, _ROTVEC, _EULER):
-        if all(field in group for field in fields):
-            return fields
-    if all(field in group for field in _UNSTATED):
-        raise SkillplanError(
-            f"{listing(group[field] for field in _UNSTATED)} could be a rotation vector or Euler angles; "
-            f"rename them to {listing(_ROTVEC)} or to {listing(_EULER)} with the `columns` option."
-        )
-    for fields in (_QUATERNIONS[0], _ROTVEC, _EULER):
-        missing = [field for field in fields if field not in group]
-        if len(missing) <= len(fields) - 2:
-            raise SkillplanError(f"The orientation needs {listing(fields)}, and {listing(missing)} is missing.")
-    return ()
-
-
-def _quaternions(fields: tuple[str, ...], values: Floats) -> Floats:
-    if len(fields) == 4:
-        with np.errstate(over="ignore"):
-            length = typical_peak(np.linalg.norm(values[:: 1 + len(values) // 5000], axis=1))
-        if abs(length - 1) > 0.1:
-            raise SkillplanError(f"The quaternions have length {length:.3g}, not 1; are the columns named correctly?")
-        return values
-
-    from scipy.spatial.transform import Rotation
-
-    known = (np.abs(values) < 1e6).all(axis=1)
-    quaternions = np.full((len(values), 4), np.nan)
-    if known.any():
-        turns = Rotation.from_rotvec(values[known]) if fields == _ROTVEC else Rotation.from_euler("xyz", values[known])
-        quaternions[known] = turns.as_quat()
-    return quaternions

@@ -1,5 +1,6 @@
-"""Reads the output of `rostopic echo -p`, whose header fits only the first message."""
+"""Reads the output of `rostopic echo -p`, whose header fits only the first message, and of `ros2 topic echo --csv`."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -10,12 +11,20 @@ import numpy as np
 from skillplan.errors import SkillplanError
 from skillplan.formats.recordings.columnar import split_recordings
 from skillplan.formats.recordings.options import Options
-from skillplan.formats.recordings.recording import Link, Recording, Signal
+from skillplan.formats.recordings.recording import POSE_FIELDS, Link, Recording, Signal
 from skillplan.formats.tables import Column, Table, Words
 from skillplan.geometry.arrays import Floats, Ints
 
 _FORMAT = "rostopic echo"
-_TRANSFORM_CELLS = 11  # seq, stamp, parent, child, and the pose
+_TRANSFORM_CELLS = 11  # seq and stamp, or in ROS 2 seconds and nanoseconds; then parent, child, and the pose
+_ROS2_FORMAT = "ros2 topic echo"
+# How many numbers follow the header in a PointStamped, a PoseStamped and a PoseWithCovarianceStamped.
+_ROS2_POSE_WIDTHS = (3, 7, 43)
+# It has no header. Each row begins with whole seconds, nanoseconds and a frame, which a joint state may leave blank.
+ROS2_ROW = re.compile(
+    r"(?:(?:WARNING|Could not)[^\n]*\n|[,;\t ]*\n)*"
+    r'(?P<row>"?\d+"?(?P<s>[,;\t|]) ?"?\d{1,9}"?(?P=s) ?(?:"?[A-Za-z_/][^\n]|(?:"")?(?P=s)))'
+)
 
 
 def read_rostopic(name: str, table: Table, options: Options) -> Recording:
@@ -24,12 +33,36 @@ def read_rostopic(name: str, table: Table, options: Options) -> Recording:
     if "field.name0" in at and "field.position0" in at:
         return Recording(name, _FORMAT, _joints(table.columns[at["field.name0"] :], times))
     if "field.transforms0.header.seq" in at:
-        return Recording(name, _FORMAT, {}, _links(table, at["field.transforms0.header.seq"]))
+        return Recording(name, _FORMAT, {}, _links(table, at["field.transforms0.header.seq"], ros2=False))
     fields = [column for column in table.columns[1:] if not column.heading.startswith("field.header")]
     columns = [replace(column, heading=column.heading.removeprefix("field.")) for column in fields]
     recording = split_recordings(name, _FORMAT, [Column("t [s]", times), *columns], options)[0]
     frame = _words(table.columns[at["field.header.frame_id"]])[0] if "field.header.frame_id" in at else ""
     return recording.in_frame(frame.lstrip("/"))
+
+
+def read_ros2_echo(name: str, table: Table, options: Options) -> Recording:
+    """The type of the messages is told from the first: from how many names and numbers follow its header."""
+    _, _, frames, *rest = table.columns
+    times = table.columns[0].numbers() + table.columns[1].numbers() * 1e-9
+    if not np.nan_to_num(times).any():
+        if not options.rate:
+            raise SkillplanError("Its messages have no stamps; give samples per second with the `rate` option.")
+        times = np.arange(len(times)) / options.rate
+    names = len(list(takewhile(lambda column: column.words is not None and column.words[0], rest)))
+    numbers = len(list(takewhile(lambda column: np.isfinite(column.values[0]), rest[names:])))
+    if names == 1 and numbers >= len(POSE_FIELDS):
+        return Recording(name, _ROS2_FORMAT, {}, _links(table, 0, ros2=True))
+    if names:
+        return Recording(name, _ROS2_FORMAT, _joints(rest, times))
+    if len(rest) not in _ROS2_POSE_WIDTHS:
+        raise SkillplanError(
+            f"It looks like `ros2 topic echo --csv`, but {len(rest)} numbers are no point, pose or joint state; "
+            f"name its {len(table.columns)} columns with the `columns` option, as in sec,nanosec,_,x,y,z."
+        )
+    columns = [replace(column, heading=field) for column, field in zip(rest, POSE_FIELDS)]
+    recording = split_recordings(name, _ROS2_FORMAT, [Column("t [s]", times), *columns], options)[0]
+    return recording.in_frame(_words(frames)[0].lstrip("/"))
 
 
 def _seconds(table: Table, stamp_column: int) -> Floats:
@@ -68,12 +101,13 @@ def _joints(columns: Sequence[Column], times: Floats) -> dict[str, Signal]:
     return signals
 
 
-def _links(table: Table, first: int) -> dict[str, list[Link]]:
+def _links(table: Table, first: int, *, ros2: bool) -> dict[str, list[Link]]:
     """A row holds any number of transforms, side by side."""
     parts: dict[tuple[str, ...], list[Floats]] = defaultdict(list)
     for start in range(first, len(table.columns) - _TRANSFORM_CELLS + 1, _TRANSFORM_CELLS):
-        _, stamps, parents, children, *pose = table.columns[start : start + _TRANSFORM_CELLS]
-        samples = np.column_stack([stamps.numbers() * 1e-9, *(column.numbers() for column in pose)])
+        seconds, stamps, parents, children, *pose = table.columns[start : start + _TRANSFORM_CELLS]
+        times = stamps.numbers() * 1e-9 + (seconds.numbers() if ros2 else 0.0)
+        samples = np.column_stack([times, *(column.numbers() for column in pose)])
         for frames, rows in _rows_by_word(parents, children):
             if all(frames):
                 parts[tuple(frame.lstrip("/") for frame in frames)].append(samples[rows])

@@ -1,4 +1,4 @@
-"""Reads recordings from delimited text: plain CSV, PlotJuggler, TUM and UR RTDE."""
+"""Reads recordings from delimited text: tells its dialect, and knows plain CSV, PlotJuggler, TUM and UR RTDE."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from skillplan.errors import SkillplanError
-from skillplan.formats.recordings.columnar import split_recordings
+from skillplan.formats.recordings.columnar import headed, split_recordings
+from skillplan.formats.recordings.mocap import read_mocap
 from skillplan.formats.recordings.options import Options
 from skillplan.formats.recordings.recording import POSE_FIELDS, Recording
-from skillplan.formats.recordings.rostopic import read_rostopic
-from skillplan.formats.table_layout import Layout, read_layout
+from skillplan.formats.recordings.rostopic import ROS2_ROW, read_ros2_echo, read_rostopic
+from skillplan.formats.table_layout import Layout, layout_of, read_table_text
 from skillplan.formats.tables import Column, parse_rows
-from skillplan.formats.units import with_unit
 from skillplan.geometry.arrays import Floats
 
 _UR_JOINTS = ("shoulder_pan", "shoulder_lift", "elbow", "wrist_1", "wrist_2", "wrist_3")
@@ -21,13 +21,19 @@ _UR_POSE = ("x [m]", "y [m]", "z [m]", "rotvec_x [rad]", "rotvec_y [rad]", "rotv
 
 
 def read_text(path: Path, options: Options) -> list[Recording]:
-    layout = read_layout(path)
+    text = read_table_text(path)
+    if not options.headings and (recordings := read_mocap(path, text, options)):
+        return recordings
+    layout = layout_of(path, text)
+    if not options.headings and (row := ROS2_ROW.match(text)):
+        layout = replace(layout, headings=(), width=3, first_line=text.count("\n", 0, row.start("row")))
+        return [read_ros2_echo(path.name, parse_rows(layout, ragged=True), options)]
     if layout.headings[:1] == ("%time",) and layout.headings[-1].startswith("field"):
         return [read_rostopic(path.name, parse_rows(layout, ragged=True), options)]
     columns: Sequence[Column] = parse_rows(layout).columns
     headings = {heading.lower() for heading in layout.headings}
     if options.headings:
-        return split_recordings(path.name, "CSV", _headed(columns, options.headings), options)
+        return split_recordings(path.name, "CSV", headed(columns, options.headings), options)
     if not headings:
         return _read_headerless(layout, columns, options)
     if "actual_q_0" in headings or "actual_tcp_pose_0" in headings:
@@ -37,21 +43,13 @@ def read_text(path: Path, options: Options) -> list[Recording]:
     return split_recordings(path.name, format, columns, options)
 
 
-def _headed(columns: Sequence[Column], headings: Sequence[str]) -> list[Column]:
-    if len(headings) != len(columns):
-        raise SkillplanError(
-            f"The `columns` option has {len(headings)} names for {len(columns)} columns; _ leaves a column out."
-        )
-    return [replace(column, heading=with_unit(heading, column.unit)) for column, heading in zip(columns, headings)]
-
-
 def _read_headerless(layout: Layout, columns: Sequence[Column], options: Options) -> list[Recording]:
     """Only TUM files are known without a header: eight columns between spaces, the last four a unit quaternion."""
     if layout.separator == " " and len(columns) == 8:
         with np.errstate(over="ignore"):
             lengths = np.linalg.norm([column.values[:100] for column in columns[4:]], axis=0)
         if np.mean(np.abs(lengths - 1) < 0.01) > 0.9:
-            recordings = split_recordings(layout.path.name, "TUM", _headed(columns, ("t", *POSE_FIELDS)), options)
+            recordings = split_recordings(layout.path.name, "TUM", headed(columns, ("t", *POSE_FIELDS)), options)
             note = "read the columns in TUM's order, t x y z qx qy qz qw, since there is no header"
             return [replace(recording, notes=(note,)) for recording in recordings]
     raise SkillplanError(
