@@ -102,7 +102,7 @@ def test_a_changed_byte_is_refused_or_harmless(tmp_path):
 @pytest.mark.parametrize(
     ("member", "change", "message"),
     [
-        (HEADER, lambda old: json.dumps(json.loads(old) | {"version": 2}), "version 2, newer.*upgrade"),
+        (HEADER, lambda old: json.dumps(json.loads(old) | {"version": 3}), "version 3, newer.*upgrade"),
         (HEADER, lambda old: json.dumps(json.loads(old) | {"routes": []}), "damaged"),
         (HEADER, lambda _: "[]", "damaged"),
         ("routes/0/positions.npy", lambda _: npy(np.array([print], dtype=object)), "damaged"),

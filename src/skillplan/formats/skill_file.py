@@ -4,6 +4,8 @@ import io
 import json
 import zipfile
 from collections.abc import Mapping
+from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,11 +18,13 @@ from skillplan.skill.example import CHANNELS, SAMPLES, Example
 from skillplan.skill.lengths import norms
 from skillplan.skill.path import Path
 from skillplan.skill.process import Process
+from skillplan.skill.reading import AXES, TURNS, Choice, Reading
 from skillplan.skill.route import Route
 from skillplan.skill.skill import Skill
+from skillplan.skill.stage import Stretch
 from skillplan.storage import PathLike, atomic_write
 
-VERSION = 1
+VERSION = 2
 MOST_BYTES = 200 * MEGABYTE
 _MOST_ARRAYS = 2000
 _HEADER = "skillplan-skill.json"
@@ -61,7 +65,15 @@ def _header(skill: Skill) -> dict[str, Any]:
         "channels": skill.channel_names,
         "objects": _pose_lists(skill.objects),
         "notes": skill.notes,
-        "routes": [{"weight": route.weight, "duration": route.duration} for route in skill.routes],
+        "routes": [
+            {
+                "weight": route.weight,
+                "duration": route.duration,
+                "stretches": [asdict(stretch) for stretch in route.reading.stretches],
+                "choices": [asdict(choice) for choice in route.reading.choices],
+            }
+            for route in skill.routes
+        ],
         "demonstrations": [
             {
                 "name": example.name,
@@ -84,6 +96,7 @@ def _route_arrays(route: Route) -> dict[str, Floats | None]:
         "transitions": route.process.transitions,
         "channels": np.reshape(list(route.channels.values()), (-1, len(route.positions))),
         "relevance": route.relevance,
+        "bounds": route.reading.taught,
     }
 
 
@@ -107,28 +120,62 @@ def _checked_header(archive: zipfile.ZipFile) -> Any:
 def _skill(header: Any, arrays: Mapping[str, Floats]) -> Skill:
     if header["order"] not in (2, 3) or not header["routes"] or not header["demonstrations"]:
         raise ValueError("not a whole skill")
+    examples = tuple(_example(header, arrays, i) for i in range(len(header["demonstrations"])))
+    paths = [_path(header, arrays, i) for i in range(len(header["routes"]))]
+    if header["version"] == 1:
+        from skillplan.skill.migration import readings as read_anew
+
+        readings = read_anew(paths, examples)
+    else:
+        readings = [_reading(header, arrays, i, len(path.phases)) for i, path in enumerate(paths)]
     return Skill(
-        tuple(_route(header, arrays, i) for i in range(len(header["routes"]))),
-        tuple(_example(header, arrays, i) for i in range(len(header["demonstrations"]))),
+        tuple(_route(header, arrays, i, *parts) for i, parts in enumerate(zip(paths, readings))),
+        examples,
         _poses(header["objects"]),
         tuple(map(str, header["notes"])),
     )
 
 
-def _route(header: Any, arrays: Mapping[str, Floats], index: int) -> Route:
-    def array(name: str, *shape: int | None) -> Floats:
-        return checked_array(arrays[f"routes/{index}/{name}"], f"The array of {name}", shape)
+def _route_array(arrays: Mapping[str, Floats], index: int, name: str, *shape: int | None) -> Floats:
+    return checked_array(arrays[f"routes/{index}/{name}"], f"The array of {name}", shape)
 
+
+def _path(header: Any, arrays: Mapping[str, Floats], index: int) -> Path:
+    array = partial(_route_array, arrays, index)
     positions = array("positions", None, 3)
     count, m = len(positions), 6 if header["oriented"] else 3
-    width = m * header["order"]
     path = Path(
         positions, array("orientations", count, 4) if header["oriented"] else None, array("velocities", count, m)
     )
-    process = Process(array("covariances", count, width, width), array("transitions", count - 1, width, width))
-    np.linalg.cholesky(process.covariances)  # raises a ValueError unless they are covariances
     if count < 10 or (path.orientations is not None and np.abs(norms(path.orientations) - 1).max() > 1e-6):
         raise ValueError("not a path")
+    return path
+
+
+def _reading(header: Any, arrays: Mapping[str, Floats], index: int, count: int) -> Reading:
+    entry = header["routes"][index]
+    stretches = tuple(Stretch(**{**fields, "steady": tuple(fields["steady"])}) for fields in entry["stretches"])
+    choices = tuple(Choice(**fields) for fields in entry["choices"])
+    edges = [0, *(edge for stretch in stretches for edge in (stretch.first, stretch.last)), count - 1]
+    if (
+        edges[::2] != edges[1::2]
+        or not all(isinstance(edge, int) for edge in edges)
+        or any(stretch.first >= stretch.last or stretch.kind not in ("work", "travel") for stretch in stretches)
+        or any(choice.direction not in (None, *AXES, *TURNS) for choice in choices)
+        or any(not 0 <= choice.begin <= choice.end <= 1 for choice in choices)
+    ):
+        raise ValueError("not a route's stages")
+    for radius in (radius for stretch in stretches for radius in (stretch.tolerance, stretch.angle_tolerance)):
+        if radius is not None:
+            checked_size(radius, "A stage's tolerance")
+    return Reading(stretches, _route_array(arrays, index, "bounds", count, 2, 3, 3), choices)
+
+
+def _route(header: Any, arrays: Mapping[str, Floats], index: int, path: Path, reading: Reading) -> Route:
+    array = partial(_route_array, arrays, index)
+    count, width = len(path.phases), path.velocities.shape[1] * header["order"]
+    process = Process(array("covariances", count, width, width), array("transitions", count - 1, width, width))
+    np.linalg.cholesky(process.covariances)  # raises a ValueError unless they are covariances
     entry = header["routes"][index]
     return Route(
         checked_size(entry["weight"], "A route's weight"),
@@ -137,6 +184,7 @@ def _route(header: Any, arrays: Mapping[str, Floats], index: int) -> Route:
         process,
         dict(zip(map(str, header["channels"]), array("channels", len(header["channels"]), count))),
         array("relevance", 2, count, max(len(header["objects"]), 1)),
+        reading,
     )
 
 

@@ -10,7 +10,7 @@ from skillplan.skill.example import CHANNELS, POSITION, QUATERNION, resample
 from skillplan.skill.lengths import distances, norms
 from skillplan.skill.objects import Displacement, agreeing, learn_relevance
 from skillplan.skill.path import LEVER, size_of
-from skillplan.skill.smoothing import blur, smooth
+from skillplan.skill.smoothing import blur
 
 GRID = 201
 _PHASES = np.linspace(0, 1, GRID)
@@ -35,12 +35,20 @@ class Alignment:
 
 def align(tracks: Floats, displacements: list[Displacement]) -> Alignment:
     """Align (n, SAMPLES, c) tracks. Each displacement, if any, takes a track's objects to their reference poses."""
+    if len(tracks) == 1:
+        return _in_reference(tracks, _PHASES[None], displacements)
     scales = _column_scales(tracks)
     times = np.array([_even_times(track * scales) for track in tracks])
-    if len(tracks) > 1:
-        times = _compose(times, _warps(resample(tracks, times), scales, displacements))
+    times = _compose(times, _warps(resample(tracks, times), scales, displacements))
     # The phase is the demonstrations' mean time, so their rhythm and their pauses survive.
     return _in_reference(tracks, _centred(times), displacements)
+
+
+def finer(alignment: Alignment, tracks: Floats, displacements: list[Displacement]) -> Alignment:
+    """The same alignment of (n, SAMPLES, c) tracks, at twice as many phases."""
+    phases = np.linspace(0, 1, 2 * alignment.times.shape[1] - 1)
+    times = resample(alignment.times[..., None], np.tile(phases, (len(tracks), 1)))[..., 0]
+    return _in_reference(tracks, times, displacements)
 
 
 def expected_from_starts(values: Floats, weights: Floats) -> Floats:
@@ -53,7 +61,7 @@ def expected_from_starts(values: Floats, weights: Floats) -> Floats:
     starts = values[:, :1] - shares.T @ values[:, 0]
     # Where the starts that count hardly differ, the share is taken to fade evenly.
     doubt = _DOUBT * values[:, 0].var(axis=0).sum() + 1e-4
-    covariance = np.einsum("ng,ngi,ngi->g", shares, starts, values - mean) + doubt * (1 - _PHASES)
+    covariance = np.einsum("ng,ngi,ngi->g", shares, starts, values - mean) + doubt * np.linspace(1, 0, len(mean))
     lasting = covariance / (np.einsum("ng,ngi,ngi->g", shares, starts, starts) + doubt)
     expected: Floats = mean + blur(lasting.clip(0, 1), 0.05)[0][:, None] * starts
     return expected
@@ -96,13 +104,13 @@ def _column_scales(tracks: Floats) -> Floats:
 
 def _even_times(track: Floats) -> Floats:
     """(GRID,) fractions of a track's duration that are evenly spaced in a blend of arc length and time."""
-    lengths = np.r_[0, np.cumsum(norms(np.diff(smooth(track, 0.005, count=GRID)[0], axis=0)))]
+    lengths = np.r_[0, np.cumsum(norms(np.diff(resample(blur(track, 0.006), _PHASES[None])[0], axis=0)))]
     return np.interp(_PHASES, (1 - _TIME_SHARE) * lengths / (lengths[-1] + 1e-12) + _TIME_SHARE * _PHASES, _PHASES)
 
 
 def _in_reference(tracks: Floats, times: Floats, displacements: list[Displacement]) -> Alignment:
     tracks = resample(tracks, times)
-    relevance = np.array([np.ones((GRID, 1)), np.zeros((GRID, 1))])
+    relevance = np.array([np.ones((times.shape[1], 1)), np.zeros((times.shape[1], 1))])
     if displacements and len(displacements[0].origins) > 1:
         relevance = learn_relevance(tracks, displacements)
     if displacements:

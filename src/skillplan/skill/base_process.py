@@ -48,9 +48,16 @@ def base_pairs(scales: Floats, pace: Floats) -> tuple[Floats, Floats]:
     if order == 3:
         chain_rule[:, 2, 1] = np.gradient(pace) * (count - 1)
     maps = leibniz(scales)
-    marginal = chain_rule @ _STATIONARY[order] @ chain_rule.mT
-    cross = chain_rule[1:] @ _transitions(order, np.diff(integral(pace))) @ _STATIONARY[order] @ chain_rule[:-1].mT
-    return maps @ each_axis(marginal, m) @ maps.mT, maps[1:] @ each_axis(cross, m) @ maps[:-1].mT
+    marginal = chain_rule @ _STATIONARY[order] @ chain_rule.swapaxes(-1, -2)
+    cross = (
+        chain_rule[1:]
+        @ _transitions(order, np.diff(integral(pace)))
+        @ _STATIONARY[order]
+        @ chain_rule[:-1].swapaxes(-1, -2)
+    )
+    return maps @ each_axis(marginal, m) @ maps.swapaxes(-1, -2), maps[1:] @ each_axis(cross, m) @ maps[:-1].swapaxes(
+        -1, -2
+    )
 
 
 def _transitions(order: int, steps: Floats) -> Floats:

@@ -4,17 +4,14 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from skillplan.geometry.arrays import Floats
+from skillplan.geometry.arrays import Bools, Floats
 from skillplan.skill.path import Path, smoothstep
 
-LOOSE_FRACTION = 0.05  # a phase is loose if its positions spread by more than this much of the motion's size
-
-# Lengths of a bend, on the path's clock.
-_USUAL, _SHORTEST = 0.35, 0.15
+_USUAL, _SHORTEST = 0.35, 0.15  # lengths of a bend in work, on the path's clock
 
 
 def channel_events(channels: Mapping[str, Floats]) -> list[int]:
-    """Support states at which a channel switches, as a gripper does when it grasps or lets go."""
+    """Support states after which a channel switches, as a gripper does when it grasps or lets go."""
     events: list[int] = []
     for values in channels.values():
         low, high = values.min(), values.max()
@@ -23,29 +20,32 @@ def channel_events(channels: Mapping[str, Floats]) -> list[int]:
     return events
 
 
-def bend(path: Path, spreads: Floats, events: list[int], phase: float, others: list[float]) -> Floats:
+def bend(path: Path, work: Bools, events: list[int], phase: float, others: list[float]) -> Floats:
     """(2, K) a smooth weight that is 1 at `phase`, and its rate.
 
-    The bend takes up the loose stretch around `phase`, and stops short of the `others` and of `events`.
-    A goal's bend is complete before the tight ending, which therefore moves without losing its shape.
+    In travel, the bend takes up that travel and no more. In work it is local. It stops short of the `others` and of
+    `events`. A goal's bend is complete before the last work begins, which therefore moves without losing its shape.
     """
-    clock, looseness = path.clock, spreads / (LOOSE_FRACTION * path.size)
+    clock = path.clock
     here, *barriers = np.interp([phase, *others], path.phases, clock).tolist()
-    if phase == 1 and looseness.max() > 1:
-        here = min(float(max(clock[looseness > 1][-1], max(barriers, default=0.0) + _USUAL)), 1.0)
+    in_travel = np.interp(phase, path.phases, work) < 1
+    if phase == 1 and not in_travel and not work.all():
+        last_work = clock[np.flatnonzero(~work)[-1] + 1]
+        in_travel = max(barriers, default=0.0) < last_work - _SHORTEST / 2
+        here = float(last_work) if in_travel else here
     barriers += [event for event in clock[events] if abs(event - here) > _SHORTEST / 2]
-    back = _reach(here - clock, looseness, here - np.array(barriers))
-    ahead = _reach(clock - here, looseness, np.array(barriers) - here)
+    if in_travel:  # a via-point at the very edge of work needs some room in it
+        barriers += clock[work & (np.abs(clock - here) > (_SHORTEST / 4 if 0 < phase < 1 else 0))].tolist()
+    back, ahead = (
+        _reach(side * (np.array(barriers) - here), max(room, 1e-9) if in_travel else _USUAL)
+        for side, room in ((-1, here), (1, 1 - here))
+    )
     rise = np.array(smoothstep(clock, here - back, here)) if phase > 0 else np.array([[1.0], [0.0]])
     fall = np.array(smoothstep(clock, here, here + ahead)) if phase < 1 else 0.0
     weights: Floats = (rise - fall) * np.array([np.ones_like(clock), path.pace])
     return weights
 
 
-def _reach(distances: Floats, looseness: Floats, barriers: Floats) -> float:
-    """How far a bend extends one way, given the signed distances that way to the support states and to barriers."""
-    loose, fairly_loose = (
-        distances[(distances > 0) & (looseness <= limit)].min(initial=distances.max()) for limit in (1, 0.5)
-    )
-    room = max(loose, min(fairly_loose, _USUAL)) if fairly_loose >= _SHORTEST else _USUAL
+def _reach(barriers: Floats, room: float) -> float:
+    """How far a bend extends one way, given the signed distances that way to barriers."""
     return float(barriers[barriers > 0].min(initial=room))

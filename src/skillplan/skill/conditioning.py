@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skillplan.errors import SkillplanError
-from skillplan.geometry.arrays import Floats, checked_array, checked_size
+from skillplan.geometry.arrays import Bools, Floats, checked_array, checked_size
 from skillplan.geometry.pose import checked_quaternion
 from skillplan.geometry.rotations import Quaternion, turn_between
 from skillplan.geometry.vectors import Vector, subtract
@@ -87,7 +87,14 @@ class Conditioner:
     """All that conditioning on some slots needs and that does not depend on their values."""
 
     def __init__(
-        self, path: Path, process: Process, spreads: Floats, events: list[int], slots: tuple[Slot, ...]
+        self,
+        path: Path,
+        process: Process,
+        work: Bools,
+        bounds: Floats,
+        events: list[int],
+        slots: tuple[Slot, ...],
+        start_bends_work: bool,
     ) -> None:
         self._slots = slots
         self._means = [_mean(path, slot) for slot in slots]
@@ -95,7 +102,8 @@ class Conditioner:
         functionals = self._functionals(process)
         self._readout = np.concatenate(functionals).T
         self._factorise(process.covariance_with(functionals))
-        bends = self._bends(path, spreads, events)
+        bends = self._bends(path, work, events, start_bends_work)
+        self._strains = [self._strain(b, work, bounds, bends) for b in range(len(slots))]
         self._unbend = np.linalg.pinv(self._read(bends), rcond=1e-9) if slots else np.empty((0, 0))
         self.responses = np.concatenate([self.gains, bends], axis=2)  # (K, D, 6·slots), to `amounts`
 
@@ -107,7 +115,9 @@ class Conditioner:
             rows = slice(3 * b, 3 * b + 3)
             cause = whitener @ residuals[rows]
             # Further off than they lie themselves, the demonstrations have less and less to say.
-            causes[rows] = cause = cause * (_TYPICAL / max(_TYPICAL, float(cause @ cause)))
+            cause *= _TYPICAL / max(_TYPICAL, cause.dot(cause))
+            strain = self._strains[b].dot(cause).dot(cause).max()
+            causes[rows] = cause = cause / math.sqrt(strain) if strain > 1 else cause
             residuals -= self._observed_gains[:, rows] @ cause
         for b, slot in enumerate(self._slots):
             if slot.tolerance:
@@ -169,13 +179,25 @@ class Conditioner:
         self.gains = gains  # (K, D, 3·slots)
         self._observed_gains = self._read(gains)
 
-    def _bends(self, path: Path, spreads: Floats, events: list[int]) -> Floats:
+    def _strain(self, b: int, work: Bools, bounds: Floats, bends: Floats) -> Floats:
+        """(N, 3, 3) quadratic forms of a slot's cause, which exceed 1 where it would move work out of its bounds.
+
+        Work that the slot's own bend moves is exempt, since the observation asks for that.
+        """
+        columns, m = slice(3 * b, 3 * b + 3), self._m
+        kept = work & ~bends[:, :m, columns].any(axis=(1, 2))
+        moved = (bounds[kept, :m, :m] @ self.gains[kept, :m, columns]).reshape(-1, 3, 3)
+        return np.concatenate([np.zeros((1, 3, 3)), moved.swapaxes(1, 2) @ moved])
+
+    def _bends(self, path: Path, work: Bools, events: list[int], start_bends_work: bool) -> Floats:
         bends = np.zeros_like(self.gains)
         for b, slot in enumerate(self._slots):
+            if slot.phase == 0 and work[0] and not start_bends_work:
+                continue
             others = [
                 other.phase for other in self._slots if other.is_turn == slot.is_turn and other.phase != slot.phase
             ]
-            for derivative, weights in enumerate(bend(path, spreads, events, slot.phase, others)):
+            for derivative, weights in enumerate(bend(path, work, events, slot.phase, others)):
                 bends[:, self._entries(slot, derivative), 3 * b : 3 * b + 3] = weights[:, None, None] * np.eye(3)
         return bends
 

@@ -9,14 +9,13 @@ from skillplan.errors import SkillplanError, listing
 from skillplan.geometry.arrays import Floats, Ints
 from skillplan.geometry.pose import Pose
 from skillplan.skill.alignment import Alignment, align
-from skillplan.skill.bending import channel_events
 from skillplan.skill.clutter import clutter_weights, straightened
 from skillplan.skill.demonstration import Demonstration
-from skillplan.skill.example import CHANNELS, POSITION, Example, Obstacles
-from skillplan.skill.fitting import fit_mean, fit_process
-from skillplan.skill.grouping import group, originality
-from skillplan.skill.objects import Displacement, visits
+from skillplan.skill.example import POSITION, Example, Obstacles
+from skillplan.skill.grouping import group
+from skillplan.skill.objects import Displacement
 from skillplan.skill.route import Route
+from skillplan.skill.route_fitting import RouteFit
 from skillplan.skill.skill import Skill
 from skillplan.skill.smoothing import at_support
 
@@ -140,17 +139,17 @@ def _fit_route(
     examples: list[Example], alignment: Alignment, objects: dict[str, Pose], order: int, ceiling: Floats | None = None
 ) -> tuple[Route, float]:
     """The route of aligned examples, and how many metres of detail its mean loses."""
-    weights = clutter_weights(alignment.tracks)
-    tracks = straightened(alignment.tracks, weights)
-    path, lost = fit_mean(tracks, examples[0].oriented)
-    # The median keeps a gripper's switch sharp, where the mean would blur it.
-    channels: dict[str, Floats] = {
-        name: at_support(column)
-        for name, column in zip(examples[0].channel_names, np.median(tracks[..., CHANNELS], axis=0).T)
-    }
+    fit = _fit(examples, alignment)
     relevance = np.array([at_support(rows) for rows in alignment.relevance])
-    keys = channel_events(channels) + visits(path, relevance[0], objects)
-    process = fit_process(path, tracks, at_support(originality(tracks) @ weights), keys, order, ceiling)
-    return Route(
-        1.0, float(np.mean([example.duration for example in examples])), path, process, channels, relevance
-    ), lost
+    duration = float(np.mean([example.duration for example in examples]))
+    return fit.route(duration, relevance, order, ceiling), fit.lost
+
+
+def fit_examples(examples: list[Example], objects: dict[str, Pose]) -> RouteFit:
+    """The mean and the reading of examples that go one way, at the ordinary number of support states."""
+    return _fit(examples, _align(examples, objects))
+
+
+def _fit(examples: list[Example], alignment: Alignment) -> RouteFit:
+    weights, first = clutter_weights(alignment.tracks), examples[0]
+    return RouteFit(straightened(alignment.tracks, weights), first.oriented, first.channel_names, weights=weights)

@@ -69,7 +69,8 @@ class Displacement:
             orientations = quaternions.product(turns, route.orientations)
             velocities = np.hstack([velocities, spins + np.einsum("kij,kj->ki", rotations, route.velocities[:, 3:])])
         path = Path(relevance @ self.destinations + arms, orientations, velocities)
-        return replace(route, path=path, process=route.process.mapped(*_state_maps(route, rotations, spinning)))
+        process = route.process.mapped(*_state_maps(route, rotations, spinning))
+        return replace(route, path=path, process=process, reading=route.reading.turned(rotations))
 
 
 def _state_maps(route: Route, rotations: Floats, spinning: Floats) -> tuple[Floats, Floats]:
@@ -82,7 +83,7 @@ def _state_maps(route: Route, rotations: Floats, spinning: Floats) -> tuple[Floa
         derivatives.append((np.gradient(spinning, route.phases, axis=0) + spinning @ spinning) @ rotations)
     for first in range(0, m, 3):
         factors[:, :, first : first + 3, first : first + 3] = derivatives
-    return leibniz(factors), leibniz(factors.mT)  # a rotation's inverse is its transpose
+    return leibniz(factors), leibniz(factors.swapaxes(-1, -2))  # a rotation's inverse is its transpose
 
 
 def learn_relevance(tracks: Floats, displacements: list[Displacement]) -> Floats:
@@ -97,7 +98,7 @@ def learn_relevance(tracks: Floats, displacements: list[Displacement]) -> Floats
     errors = (poses - poses.mean(axis=0)).transpose(2, 1, 0, 3).reshape(tracks.shape[1], count, -1)
     distances = norms(seen[..., POSITION] - displacements[0].destinations[:, None]).mean(axis=0).T
     remoteness = (distances - distances.min(axis=0)) ** 2 + (0.01 * size_of(tracks[0, :, POSITION])) ** 2
-    scatter = errors @ errors.mT + _PULL * remoteness[:, :, None] * np.eye(count)
+    scatter = errors @ errors.swapaxes(-1, -2) + _PULL * remoteness[:, :, None] * np.eye(count)
     precisions = np.linalg.solve(scatter, np.ones(count)).clip(min=0)
     steps = norms(np.diff(tracks[..., POSITION], axis=1)).mean(axis=0)
     weights = _bridged(precisions, steps / (steps.sum() + 1e-12))

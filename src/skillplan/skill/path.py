@@ -33,6 +33,11 @@ class Path:
         return size_of(self.positions)
 
     @cached_property
+    def lengths(self) -> Floats:
+        """(K,) metres along the path."""
+        return np.r_[0, np.cumsum(norms(np.diff(self.positions, axis=0)))]
+
+    @cached_property
     def speeds(self) -> Floats:
         """(K,) speeds, turning included, as multiples of the mean speed."""
         speeds = np.hypot(norms(self.velocities[:, :3]), LEVER * norms(self.velocities[:, 3:])) + 1e-12

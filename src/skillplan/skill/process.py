@@ -23,7 +23,10 @@ class Process:
     @classmethod
     def from_pairs(cls, covariances: Floats, crosses: Floats) -> Process:
         """The chain with these marginals, and with cov(δᵢ₊₁, δᵢ) = `crosses[i]`."""
-        return cls(covariances, np.ascontiguousarray(np.linalg.solve(covariances[:-1], crosses.mT).mT))
+        return cls(
+            covariances,
+            np.ascontiguousarray(np.linalg.solve(covariances[:-1], crosses.swapaxes(-1, -2)).swapaxes(-1, -2)),
+        )
 
     @cached_property
     def crosses(self) -> Floats:
@@ -33,8 +36,8 @@ class Process:
     @cached_property
     def noises(self) -> Floats:
         """(K - 1, D, D): Qᵢ."""
-        noises = self.covariances[1:] - self.crosses @ self.transitions.mT
-        symmetric: Floats = (noises + noises.mT) / 2
+        noises = self.covariances[1:] - self.crosses @ self.transitions.swapaxes(-1, -2)
+        symmetric: Floats = (noises + noises.swapaxes(-1, -2)) / 2
         return symmetric
 
     def covariances_at(self, phases: Floats, order: int) -> Floats:
@@ -48,12 +51,12 @@ class Process:
             fractions = phases * (count - 1) - before
             weights[:, 2, :, 2] = np.stack([1 - fractions, fractions], axis=1)
         left, right = (each_axis(weights[:, :, side], width // order) for side in range(2))
-        mixed = right @ self.crosses[before] @ left.mT
+        mixed = right @ self.crosses[before] @ left.swapaxes(-1, -2)
         covariances: Floats = (
-            left @ self.covariances[before] @ left.mT
-            + right @ self.covariances[before + 1] @ right.mT
+            left @ self.covariances[before] @ left.swapaxes(-1, -2)
+            + right @ self.covariances[before + 1] @ right.swapaxes(-1, -2)
             + mixed
-            + mixed.mT
+            + mixed.swapaxes(-1, -2)
         )
         return covariances
 
@@ -65,23 +68,27 @@ class Process:
             longer = lengths > step
             crosses[longer] = self.transitions[firsts[longer] + step] @ crosses[longer]
         kept = outputs[indices]
-        return Process.from_pairs(kept @ self.covariances[indices] @ kept.mT, kept[1:] @ crosses @ kept[:-1].mT)
+        return Process.from_pairs(
+            kept @ self.covariances[indices] @ kept.swapaxes(-1, -2), kept[1:] @ crosses @ kept[:-1].swapaxes(-1, -2)
+        )
 
     def mapped(self, maps: Floats, inverses: Floats) -> Process:
         """The process of `maps[i] @ δᵢ`."""
-        return Process(maps @ self.covariances @ maps.mT, maps[1:] @ self.transitions @ inverses[:-1])
+        return Process(maps @ self.covariances @ maps.swapaxes(-1, -2), maps[1:] @ self.transitions @ inverses[:-1])
 
     def covariance_with(self, functionals: Floats) -> Floats:
         """(K, D, c): the covariance of each state with the c numbers Σᵢ functionals[i]ᵀ δᵢ, in linear time."""
         adjoints = functionals[::-1].copy()
-        _propagate(np.ascontiguousarray(self.transitions[::-1].mT), adjoints)
+        _propagate(np.ascontiguousarray(self.transitions[::-1].swapaxes(-1, -2)), adjoints)
         states = self._sources @ adjoints[::-1]
         _propagate(self.transitions, states)
         return states
 
     def explained(self, gains: Floats) -> Process:
         """What is left once independent unit variables, whose covariance with the states is `gains`, are known."""
-        return Process.from_pairs(self.covariances - gains @ gains.mT, self.crosses - gains[1:] @ gains[:-1].mT)
+        return Process.from_pairs(
+            self.covariances - gains @ gains.swapaxes(-1, -2), self.crosses - gains[1:] @ gains[:-1].swapaxes(-1, -2)
+        )
 
     def sample(self, count: int, rng: np.random.Generator) -> Floats:
         """(count, K, D) deviations."""

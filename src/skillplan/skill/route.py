@@ -9,14 +9,17 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
+from skillplan.errors import SkillplanError
 from skillplan.geometry.arrays import Bools, Floats
-from skillplan.skill.bending import LOOSE_FRACTION, channel_events
+from skillplan.skill.bending import channel_events
 from skillplan.skill.conditioning import Conditioner, Slot, Value, split
 from skillplan.skill.conditioning import Observation as Observation
 from skillplan.skill.lengths import norms
 from skillplan.skill.path import Path
 from skillplan.skill.process import Process
 from skillplan.skill.quaternions import shortest_turns, skew
+from skillplan.skill.reading import Constraints, Reading
+from skillplan.skill.stage import Stage
 
 _MOST_CACHED = 16
 _FREEDOM = 9  # of the Student distribution by which routes are ranked
@@ -37,7 +40,10 @@ class Route:
     process: Process  # of (δp, ξ) and their own derivatives, which at third order include the second
     channels: dict[str, Floats]  # (K,) each
     relevance: Floats  # (2, K, objects): how far each phase follows each object, summing to 1; and the rate of that
-    _conditioners: dict[tuple[Slot, ...], tuple[Conditioner, Floats]] = field(default_factory=dict, init=False)
+    reading: Reading
+    _conditioners: dict[tuple[tuple[Slot, ...], bool], tuple[Conditioner, Floats]] = field(
+        default_factory=dict, init=False
+    )
 
     @property
     def phases(self) -> Floats:
@@ -64,9 +70,38 @@ class Route:
         return int(self.process.covariances.shape[1] // self.velocities.shape[1])
 
     @cached_property
+    def stages(self) -> tuple[Stage, ...]:
+        """They tile the support states. Two stages of travel are never neighbours."""
+        return self.reading.stages(self.bounds, self.duration)
+
+    @property
+    def work(self) -> Bools:
+        """(K,) whether each support state belongs to work, as those between work and travel do."""
+        return self.reading.work
+
+    @property
+    def bounds(self) -> Floats:
+        """(K, 6, 6) block diagonal. The task is kept while each block takes its part of the pose error to at most 1.
+
+        The error is that of `robot.tool_error`, from the mean and about the `free_axes`. A row is a principal axis
+        divided by its radius, or zeros for a free direction. The last state is bounded even in travel.
+        """
+        return self._constraints.bounds
+
+    @property
+    def free_axes(self) -> Floats:
+        """(K, 3) the unit axis about which the tool may turn freely, or zeros."""
+        return self._constraints.free_axes
+
+    @property
+    def freed_axes(self) -> Floats:
+        """(K, 3) those of the `free_axes` that the user has freed, which the prior has to ignore too."""
+        return self._constraints.freed_axes
+
+    @cached_property
     def covariances(self) -> Floats:
         """(K, d, d)"""
-        return self._outputs @ self.process.covariances @ self._outputs.mT
+        return self._outputs @ self.process.covariances @ self._outputs.swapaxes(-1, -2)
 
     @cached_property
     def spreads(self) -> Floats:
@@ -77,21 +112,30 @@ class Route:
     @property
     def loose(self) -> Bools:
         """(K,) whether the spread is large against the size of the motion."""
-        return self.spreads > LOOSE_FRACTION * self.path.size
+        return self.spreads > 0.05 * self.path.size
 
-    def chain(self, indices: ArrayLike) -> tuple[Floats, Floats]:
-        """Transitions and noises (M - 1, d, d) of the deviations at M increasing support indices."""
-        marginal = self.process.marginal(np.asarray(indices, dtype=np.int64), self._outputs)
+    def chain(self, indices: ArrayLike, order: int = 2) -> tuple[Floats, Floats]:
+        """Transitions and noises (M - 1, d, d) of the deviations at M increasing support indices.
+
+        A third-order skill also offers `order` 3, at which δa and δα follow δv and δω, and d = 3m.
+        """
+        if order > self.order:
+            raise SkillplanError(f"This skill is of order {self.order}; learn it with order={order}.")
+        outputs = self._outputs if order == 2 else self._third_order_outputs()
+        marginal = self.process.marginal(np.asarray(indices, dtype=np.int64), outputs)
         return marginal.transitions, marginal.noises
 
     def expected(self, observations: Sequence[Observation]) -> Floats:
-        """(K, d) deviations that meet the observations and otherwise keep to the skill."""
+        """(K, d) deviations that meet the observations and otherwise keep to the skill.
+
+        A start never moves work beyond its bounds, so a start that is far from work at phase 0 is not met.
+        """
         conditioner, responses, values = self._prepared(observations)
         return (responses @ conditioner.amounts(values)).reshape(len(self.positions), -1)
 
     def given(self, observations: Sequence[Observation]) -> Route:
-        """This route after the observations: its mean meets them, and its spread closes around them."""
-        conditioner, _, values = self._prepared(observations)
+        """This route after the observations: its mean meets them all, and its spread closes around them."""
+        conditioner, _, values = self._prepared(observations, meet_start=True)
         path = self.path.shifted(conditioner.responses @ conditioner.amounts(values))
         return replace(self, path=path, process=self.process.explained(conditioner.gains))
 
@@ -121,6 +165,10 @@ class Route:
         return f"<Route: weight {self.weight:.2f}, {self.duration:.2f} s, {self.path.size:.2f} m across>"
 
     @cached_property
+    def _constraints(self) -> Constraints:
+        return self.reading.constraints(self.path)
+
+    @cached_property
     def _outputs(self) -> Floats:
         """(K, d, D) maps from the process's states to deviations. To first order, δω = ξ′ − ω̄ × ξ."""
         count, m = self.velocities.shape
@@ -129,14 +177,26 @@ class Route:
             outputs[:, 9:12, 3:6] = -skew(self.velocities[:, 3:])
         return outputs
 
-    def _prepared(self, observations: Sequence[Observation]) -> tuple[Conditioner, Floats, list[Value]]:
+    def _third_order_outputs(self) -> Floats:
+        """(K, D, D) as `_outputs`, with the rates of δv and δω."""
+        count, m = self.velocities.shape
+        outputs = np.tile(np.eye(3 * m), (count, 1, 1))
+        if self.orientations is not None:
+            outputs[:, 9:12, 3:6] = outputs[:, 15:, 9:12] = -skew(self.velocities[:, 3:])
+            outputs[:, 15:, 3:6] = -skew(np.gradient(self.velocities[:, 3:], self.phases, axis=0))
+        return outputs
+
+    def _prepared(
+        self, observations: Sequence[Observation], meet_start: bool = False
+    ) -> tuple[Conditioner, Floats, list[Value]]:
         slots, values = split(observations, oriented=self.orientations is not None)
-        prepared = self._conditioners.get(slots)
+        key = slots, meet_start and bool(self.work[0])
+        prepared = self._conditioners.get(key)
         if prepared is None:
             events = channel_events(self.channels) + np.flatnonzero(self.spreads < _PINNED).tolist()
-            conditioner = Conditioner(self.path, self.process, self.spreads, events, slots)
+            conditioner = Conditioner(self.path, self.process, self.work, self.bounds, events, *key)
             prepared = conditioner, np.concatenate(self._outputs @ conditioner.responses)
             if len(self._conditioners) >= _MOST_CACHED:
                 self._conditioners.clear()
-            self._conditioners[slots] = prepared
+            self._conditioners[key] = prepared
         return *prepared, values

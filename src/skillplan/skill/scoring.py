@@ -43,7 +43,7 @@ def distance(route: Route, motion: Example) -> float:
 def _mahalanobis(offsets: Floats, covariances: Floats, steps: Floats) -> Floats:
     """Of (M, N, 3) offsets from M means. Each mean stands for the stretch to its neighbours, `steps` away."""
     widened = covariances + steps[:, :, None] * steps[:, None]
-    return norms(offsets @ np.linalg.inv(np.linalg.cholesky(widened)).mT)
+    return norms(offsets @ np.linalg.inv(np.linalg.cholesky(widened)).swapaxes(-1, -2))
 
 
 @kernel

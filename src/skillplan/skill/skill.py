@@ -18,6 +18,7 @@ from skillplan.skill.objects import Displacement
 from skillplan.skill.path import Path
 from skillplan.skill.queries import Place, observations
 from skillplan.skill.route import Route
+from skillplan.skill.stage import Stage
 from skillplan.storage import PathLike
 
 if TYPE_CHECKING:
@@ -54,6 +55,11 @@ class Skill:
     def order(self) -> int:
         """2 if the state holds pose and velocity; 3 if acceleration too."""
         return self.routes[0].order
+
+    @property
+    def stages(self) -> tuple[Stage, ...]:
+        """The stretches of work and of travel, in order."""
+        return self.routes[0].stages
 
     @property
     def channel_names(self) -> tuple[str, ...]:

@@ -1,0 +1,40 @@
+"""Stages for a route that was saved without any, read from the demonstrations that were saved with it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from skillplan.geometry.arrays import Floats
+from skillplan.skill.example import Example
+from skillplan.skill.learning import fit_examples
+from skillplan.skill.path import Path
+from skillplan.skill.reading import Reading
+
+
+def readings(paths: Sequence[Path], examples: Sequence[Example]) -> list[Reading]:
+    """One for each saved mean path, which may have been placed or conditioned since the examples taught it."""
+    groups = sorted({example.route for example in examples if example.route is not None})
+    objects = examples[0].objects
+    fits = [fit_examples([example for example in examples if example.route == group], objects) for group in groups]
+    if len(paths) < len(fits):  # conditioning keeps one route, and does not say which
+        fits = [min(fits, key=lambda fit: _rigid_fit(fit.path.positions, path.positions)[1]) for path in paths]
+    if len(fits) != len(paths) or any(len(fit.path.phases) != len(path.phases) for fit, path in zip(fits, paths)):
+        raise ValueError("the routes are not those of the demonstrations")
+    return [_carried(fit.reading, fit.path, path) for fit, path in zip(fits, paths)]
+
+
+def _carried(reading: Reading, taught: Path, saved: Path) -> Reading:
+    """The reading with the tolerances of each stretch of work turned as that work has been."""
+    rotations = np.tile(np.eye(3), (len(saved.phases), 1, 1))
+    for stretch in reading.stretches:
+        if stretch.kind == "work":
+            rotations[stretch.states] = _rigid_fit(taught.positions[stretch.states], saved.positions[stretch.states])[0]
+    return reading.turned(rotations)
+
+
+def _rigid_fit(before: Floats, after: Floats) -> tuple[Floats, float]:
+    """The least rotation that best takes (N, 3) points to others, and the sum of the squared misses."""
+    before, after = before - before.mean(axis=0), after - after.mean(axis=0)
+    left, _, right = np.linalg.svd(after.T @ before / len(before) + 0.003**2 * np.eye(3))
+    rotation = left * [1, 1, np.linalg.det(left @ right)] @ right
+    return rotation, float(((before @ rotation.T - after) ** 2).sum())
