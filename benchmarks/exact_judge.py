@@ -96,7 +96,7 @@ class Judge(ExactArm):
     def __init__(self, urdf, tool, srdf, joint_names):
         super().__init__(urdf, joint_names)
         self.tool = tool
-        folders = [str(Path(urdf).parent)]
+        folders = [str(folder) for folder in Path(urdf).parents]
         self.parts = [
             part.clone()
             for part in pin.buildGeomFromUrdf(
