@@ -4,6 +4,7 @@ Compiled code runs without Numba's reference counting, which would otherwise cos
 arithmetic. It therefore cannot allocate or return arrays: callers pass the arrays to fill.
 """
 
+import copy
 import hashlib
 import logging
 import pickle
@@ -17,7 +18,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import caching, event, serialize
+from numba.core import caching, codegen, compiler, event, serialize
 from numba.extending import register_jitable
 
 from skillplan.storage import cache_folder, sealed, unsealed
@@ -27,6 +28,29 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # No "nnan" or "ninf": the verdict relies on comparisons with both.
 _OPTIONS = {"fastmath": {"contract", "reassoc", "nsz", "arcp"}, "error_model": "numpy", "_nrt": False}
 _compiled_modules: set[str] = {__name__}
+
+
+class _LinkOnlyLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
+    """LLVM code that is only ever linked into kernels, which optimise it and turn it into machine code."""
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class _SubroutineCompiler(compiler.Compiler):  # type: ignore[misc]
+    """Numba would make machine code of each subroutine with all that it calls, though only that of kernels is run."""
+
+    def compile_extra(self, function: Any) -> Any:
+        context = self.state.targetctx = copy.copy(self.state.targetctx)
+        self.state.library = _LinkOnlyLibrary(context.codegen(), function.__qualname__)
+        context.get_executable = lambda *_: object().__sizeof__  # Numba wants a unique built-in, as a key
+        return super().compile_extra(function)
+
+
+_SUBROUTINE = {"no_cfunc_wrapper": True, "pipeline_class": _SubroutineCompiler}
 
 
 def kernel(function: Function) -> Function:
@@ -46,13 +70,13 @@ def kernel(function: Function) -> Function:
 def subroutine(function: Function) -> Function:
     """Let kernels call a function. Called from Python, it stays plain Python."""
     _compiled_modules.add(function.__module__)
-    return cast(Function, register_jitable(no_cfunc_wrapper=True, **_OPTIONS)(function))
+    return cast(Function, register_jitable(**_SUBROUTINE, **_OPTIONS)(function))
 
 
 def inlined(function: Function) -> Function:
     """A `subroutine` that is always expanded in place, to spare a hot loop the passing of its arrays."""
     _compiled_modules.add(function.__module__)
-    return cast(Function, register_jitable(no_cfunc_wrapper=True, forceinline=True, **_OPTIONS)(function))
+    return cast(Function, register_jitable(**_SUBROUTINE, forceinline=True, **_OPTIONS)(function))
 
 
 @cache
