@@ -11,8 +11,9 @@ from numpy.typing import ArrayLike
 
 from skillplan.errors import SkillplanError, listing
 from skillplan.geometry.arrays import Floats, checked_array, checked_size
+from skillplan.geometry.extremes import Extremes, find_extremes
 from skillplan.geometry.fixed import SetOnce, lock
-from skillplan.geometry.splines import Extremes, evaluate, find_extremes, fit_hermite
+from skillplan.geometry.splines import evaluate, fit_hermite
 from skillplan.storage import PathLike
 
 DEFAULT_RATE = 100.0  # Hz
@@ -62,6 +63,24 @@ class Trajectory(SetOnce):
         self.spline = fit_hermite(self.times, derivatives)
         lock(self.times, *derivatives)
 
+    @classmethod
+    def from_states(cls, joint_names: tuple[str, ...], times: Floats, states: Floats) -> Trajectory:
+        """A quintic from the planner's own arrays, which it takes over unchecked. `states` is (3, N, joints)."""
+        trajectory = object.__new__(cls)
+        spline = fit_hermite(times, states)
+        lock(times, states)
+        vars(trajectory).update(
+            joint_names=joint_names,
+            times=times,
+            positions=states[0],
+            velocities=states[1],
+            accelerations=states[2],
+            channels={},
+            least_rate=DEFAULT_RATE,
+            spline=spline,
+        )
+        return trajectory
+
     @property
     def duration(self) -> float:
         """Seconds."""
@@ -69,15 +88,25 @@ class Trajectory(SetOnce):
 
     @cached_property
     def extremes(self) -> Extremes:
-        """Each joint's lowest and highest position, velocity and acceleration, and when."""
+        """Each joint's lowest and highest position, velocity, acceleration and jerk, and when."""
         return find_extremes(self.times, self.spline)
 
     def at(self, times: ArrayLike, derivative: int = 0) -> Floats:
-        """Positions, or a time derivative of them, as (..., joints). The ends are held outside the duration."""
+        """Positions, or a time derivative of them, as (..., joints).
+
+        Beyond an end its state is held, and where the arm is at rest there, every derivative is zero.
+        """
         flat = checked_array(np.ravel(times), "The times", (None,))
         if derivative not in range(6):
             raise SkillplanError(f"derivative must be a whole number from 0 to 5, not {derivative!r}.")
         values = evaluate(self.times, self.spline, flat, int(derivative))
+        # At a knot the polynomial gives the waypoint only up to rounding.
+        given = (self.positions, self.velocities, self.accelerations, None)[min(int(derivative), 3)]
+        for end, beyond in ((0, flat < self.times[0]), (-1, flat > self.times[-1])):
+            if given is not None:
+                values[flat == self.times[end]] = given[end]
+            if derivative and (self.velocities is None or not self.velocities[end].any()):
+                values[beyond] = 0.0
         return values.reshape(*np.shape(times), len(self.joint_names))
 
     def channel_at(self, name: str, times: ArrayLike) -> Floats:

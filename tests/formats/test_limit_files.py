@@ -43,12 +43,13 @@ def test_the_tightest_position_limits_hold_and_the_hard_stops_are_kept(arm):
 
 
 def test_what_no_file_states_is_listed_as_assumed(arm):
-    assert arm().assumed_limits == {"acceleration": ("left_j",), "jerk": ("left_j",)}
+    assert arm().assumed_limits == dict.fromkeys(["acceleration", "jerk", "inertia"], ("left_j",))
     for placeholder in ("0", "-1", "1e9"):
         robot = arm(limit=f'effort="{placeholder}"')
         assert np.isinf(robot.max_effort).all() and "effort" in robot.assumed_limits
     robot = arm(limit='effort="40" acceleration="9" deceleration="7" jerk="300"')
-    assert (robot.assumed_limits, *robot.max_acceleration, *robot.max_jerk, *robot.max_effort) == ({}, 7, 300, 40)
+    assert list(robot.assumed_limits) == ["inertia"]
+    assert (*robot.max_acceleration, *robot.max_jerk, *robot.max_effort) == (7, 300, 40)
 
 
 @pytest.mark.parametrize("nesting", ["%s", "/**: {ros__parameters: %s}", "a: {ros__parameters: {planning: %s}}"])

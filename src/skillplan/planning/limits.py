@@ -32,7 +32,7 @@ def state_failure(robot: Robot, q: Floats, velocity: Floats | None, name: str) -
 
 def curve_failure(robot: Robot, trajectory: Trajectory) -> Failure | None:
     """A limit that the curve breaks at any instant: position before velocity before acceleration."""
-    values, times = trajectory.extremes
+    values, times = (array[:3] for array in trajectory.extremes)
     beyond = np.abs(values)
     beyond[0, 0], beyond[0, 1] = robot.lower - values[0, 0] - _ROUNDING, values[0, 1] - robot.upper - _ROUNDING
     beyond[1] -= robot.max_velocity * (1 + _ROUNDING)

@@ -6,7 +6,8 @@ import math
 
 import numpy as np
 
-from skillplan.geometry.splines import find_extremes, fit_hermite
+from skillplan.geometry.extremes import find_extremes
+from skillplan.geometry.splines import fit_hermite
 from skillplan.inference.chain import Chain
 from skillplan.planning.limits import sampled_accelerations
 from skillplan.trajectory import DEFAULT_RATE

@@ -20,6 +20,8 @@ from skillplan.geometry.shapes import Shape
 from skillplan.geometry.vectors import load_frame
 from skillplan.robot.cells import Body, assemble, cached_cover, held_cover
 from skillplan.robot.description import Description
+from skillplan.robot.dynamics import Dynamics
+from skillplan.robot.inertias import build_dynamics
 from skillplan.robot.kinematics import PRISMATIC, tool_at_rest, world_frames
 from skillplan.robot.limits import assumed_limits, joint_limits
 from skillplan.robot.setup import group_tip, held_outside, with_tool_point
@@ -37,7 +39,6 @@ class Robot(SetOnce):
         max_velocity, max_acceleration, max_jerk: (joints,) limits per second, second² and second³.
         max_effort: (joints,) limits in N m or N; infinite where unstated.
         max_tool_speed: the tool's top speed in m/s; infinite if unstated.
-        assumed_limits: for "velocity", "acceleration", "jerk" and "effort", the joints for which no file states one.
         continuous: (joints,) which joints turn without end.
         base: the root link's pose in the world.
         rest: values of joints that are held still. Other joints off the chain rest at zero, clamped to their limits.
@@ -86,7 +87,7 @@ class Robot(SetOnce):
         self.max_velocity, self.max_acceleration, self.max_jerk, self.max_effort = shown[4:]
         self.continuous = np.isinf(self.lower) & np.isinf(self.upper)
         self.max_tool_speed = description.max_tool_speed
-        self.assumed_limits = assumed_limits(active)
+        self._unstated_limits = assumed_limits(active)
 
     @classmethod
     def from_urdf(
@@ -156,6 +157,29 @@ class Robot(SetOnce):
         sliding = self.joints[self.joints["kind"] == PRISMATIC]
         strokes = np.abs([self.lower, self.upper]).max(axis=0)[sliding["dof"]] * np.abs(sliding["multiplier"])
         return float(np.linalg.norm(self.joints["origin"][1:, 3], axis=1).sum() + strokes.sum())
+
+    @cached_property
+    def dynamics(self) -> Dynamics:
+        """The masses that the joints move, and the efforts that are checked."""
+        return build_dynamics(self)
+
+    @cached_property
+    def has_braking_curves(self) -> bool:
+        """Whether some joint must go slower near its stops."""
+        return bool(np.isfinite(self.limits.braking_deceleration).any())
+
+    @cached_property
+    def has_envelope(self) -> bool:
+        """Whether some limit depends on the pose: a torque, the tool's speed or a braking curve."""
+        return self.has_braking_curves or bool(np.isfinite([*self.dynamics.max_effort, self.max_tool_speed]).any())
+
+    @property
+    def assumed_limits(self) -> dict[str, tuple[str, ...]]:
+        """For "velocity", "acceleration", "jerk" and "effort", the joints for which no file states a limit.
+
+        "inertia" lists every joint if the masses are missing or look like placeholders, so torque is not vouched for.
+        """
+        return self._unstated_limits | ({} if self.dynamics.is_credible else {"inertia": self.joint_names})
 
     def links_named(self, pattern: str) -> tuple[str, ...]:
         """The links and held objects that a name stands for.

@@ -1,0 +1,213 @@
+"""Give a path the timing that a controller accepts: as quick as its paces ask, and slower only where a limit binds."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+
+from skillplan.failure import Failure
+from skillplan.geometry.arrays import Floats
+from skillplan.geometry.splines import evaluate, states_at
+from skillplan.robot.robot import Robot
+from skillplan.timing.limits import limit_failure
+from skillplan.timing.path import STEP, JointPath, Load, Timeline, load_table
+from skillplan.timing.reachability import Budget, Grid, Profile, lay_grid, quickest_profile
+from skillplan.timing.smoothing import Window, choose_window, control_points, knot_states, needed_knots, pull_to_marks
+from skillplan.timing.timed import Request, Timed
+from skillplan.timing.tracking import first_points, join
+from skillplan.trajectory import Trajectory
+
+MARK_TOLERANCE = 2e-5  # rad or m
+
+_SPEED_SHARE = 0.998  # of the limits on speed; the rest is for what the grid misses
+_FORCE_SHARE = 0.99  # of the limits on acceleration and torque; the rest is for marks and for smoothing
+_MERGING = 1e-4  # rad or m by which a long segment may differ from the short ones that it replaces
+_MOST_JOINING = 3e-3  # rad or m by which a moving arm may leave the path before it has joined it
+_ATTEMPTS = 6
+
+
+def retime(
+    robot: Robot,
+    path: JointPath,
+    paces: Floats,
+    *,
+    loads: Sequence[Load] = (),
+    marks: Sequence[float] | Floats = (),
+    start: tuple[Floats, Floats] | None = None,
+    duration: float | None = None,
+) -> Timed:
+    """Time a path from rest, or from a moving start, to rest. Unless it fails, the result has passed `limit_failure`.
+
+    Args:
+        paces: (segments,) the most nominal seconds per real second. Infinity asks for the quickest motion.
+        loads: what is picked up on the way, in nominal time.
+        marks: nominal times at which the result must be on the path, to within `MARK_TOLERANCE`.
+        start: the velocity, along the path's first tangent, and the acceleration of a moving arm.
+        duration: seconds to which a quicker result from rest is slowed down uniformly.
+    """
+    if start is not None and not (start[0].any() or start[1].any()):
+        start = None
+    knots = path.knots
+    inner = sorted({float(mark) for mark in marks if knots[0] < mark < knots[-1]})
+    request = Request(robot, path, np.asarray(paces, np.float64), load_table(loads), np.array(inner), start)
+    if start is not None:
+        duration = None
+    if (timed := _as_it_is(request, duration)) is not None:
+        return timed
+
+    window, acceleration = choose_window(robot.limits)
+    budget = Budget(
+        _SPEED_SHARE * robot.limits.max_velocity, _FORCE_SHARE * acceleration, None, _SPEED_SHARE * robot.max_tool_speed
+    )
+    # Merging segments keeps the joints' own limits, but may cost the headroom of the others.
+    merging = _MERGING if math.isinf(robot.max_tool_speed) else _MERGING / 100
+    for _ in range(_ATTEMPTS):
+        timed = _attempt(request, window, budget, merging, duration)
+        failure = timed.failure
+        if failure is None or failure.kind in ("position", "invalid") or failure.time is None:
+            break
+        budget, merging = _tightened(robot, budget, failure), _MERGING / 100
+    assert timed is not None
+    return timed
+
+
+def _as_it_is(request: Request, duration: float | None) -> Timed | None:
+    """The path at its one finite pace, if it starts and ends as it must and keeps every limit."""
+    (knots, spline), paces, pace = request.path, request.paces, float(request.paces[0])
+    if math.isinf(pace) or (paces != pace).any():
+        return None
+    span = float(knots[-1] - knots[0])
+    steps, step = _steps(span / pace, duration)
+    stretch = max((duration or 0.0) * pace / span, 1.0)
+    pace /= stretch
+    # A knot off the grid is replaced by its neighbours on it, so the curve changes only between those two.
+    places = (knots - knots[0]) / (pace * step)
+    times = np.rint(places)
+    if np.abs(times - places).max() > 1e-6:
+        times = np.unique(np.minimum([np.floor(places + 1e-6), np.ceil(places - 1e-6)], steps))
+    times *= step
+    states = states_at(knots, spline, knots[0] + pace * times)
+    states[1:] *= [[[pace]], [[pace * pace]]]
+    ends = states[1:, :: len(times) - 1].copy()
+    if request.start is not None:
+        ends[:, 0] -= request.start
+    if np.abs(ends).max() > 1e-7:
+        return None
+    timeline = Timeline(knots[[0, -1]], np.array([0.0, span / pace]))
+    timed = _checked(request, times, states, timeline, stretch)
+    return timed if timed.failure is None or timed.failure.kind == "position" else None
+
+
+def _attempt(request: Request, window: Window, budget: Budget, merging: float, duration: float | None) -> Timed:
+    robot, path, paces, loads, marks, start = request
+    q = path.spline[0, 0]
+    begin, pace, history = float(path.knots[0]), None, np.broadcast_to(q, (window.width + 2, len(q)))
+    if start is not None:
+        begin, pace, history = _run_up(path, window, *start)
+    grid = lay_grid(path, paces, budget, begin)
+    overload = None if budget.effort is None else _overload(robot, grid, loads, budget.effort)
+    profile = quickest_profile(robot, grid, budget._replace(effort=None) if overload else budget, loads, pace)
+
+    needed = float(profile.times[-1]) + 2 * window.lead
+    (steps, step), stretch = _steps(needed, duration), 1.0
+    if duration is not None and duration > needed:
+        window = Window(window.width, step)
+        stretch = (steps * step - 2 * window.lead) / profile.times[-1]
+        profile = Profile(profile.nominal, profile.paces / stretch, profile.times * stretch)
+    points, timeline = control_points(path, profile, window, steps, history)
+    mark_times = timeline.times_of(marks)
+    if len(marks):
+        pull_to_marks(points, window, mark_times, evaluate(*path, marks))
+    strayed = 0.0
+    if start is not None:
+        points, strayed = join(points, first_points(q, *start, step), window, robot.limits)
+        timeline.times[-1] = (len(points) - 3) * step
+
+    states = knot_states(points, step)
+    kept = np.zeros(states.shape[1], bool)
+    if len(marks):
+        before = np.minimum(mark_times / step, len(kept) - 2).astype(np.int64)
+        kept[before] = kept[before + 1] = True
+    chosen = needed_knots(states, step, robot.limits, merging, kept)
+    timed = _checked(request, chosen * step, states.take(chosen, axis=1), timeline, stretch)
+    if overload:
+        timed.failure = overload
+    elif timed.failure is None and strayed > _MOST_JOINING:
+        timed.failure = Failure("acceleration", "The arm is moving too fast to keep to the path.", amount=strayed)
+    elif timed.failure is None and len(marks):
+        misses = np.abs(timed.trajectory.at(mark_times) - evaluate(*path, marks)).max(axis=1)
+        if misses.max() > MARK_TOLERANCE:
+            time = float(mark_times[misses.argmax()])
+            timed.failure = Failure(
+                "acceleration", f"The arm is too fast to pass its point at t = {time:.2f} s.", time=time
+            )
+    return timed
+
+
+def _checked(request: Request, times: Floats, states: Floats, timeline: Timeline, stretch: float) -> Timed:
+    """The result, with its ends made exact."""
+    robot, spline = request.robot, request.path.spline
+    states[0, 0], states[0, -1] = spline[0, 0], spline[-1].sum(axis=0)
+    states[1:, 0], states[1:, -1] = request.start or 0.0, 0.0
+    timed = Timed(Trajectory.from_states(robot.joint_names, times, states), timeline, request, None, stretch)
+    timed.failure = limit_failure(robot, timed.trajectory, timed.loads)
+    return timed
+
+
+def _steps(needed: float, duration: float | None) -> tuple[int, float]:
+    """How many steps the motion takes, and their length, which is never under `STEP`."""
+    steps = max(math.ceil(needed / STEP - 1e-6), 1)
+    if duration is None or duration < steps * STEP - 1e-9:
+        return steps, STEP
+    steps = math.floor(duration / STEP + 1e-6)
+    return steps, duration / steps
+
+
+def _run_up(path: JointPath, window: Window, velocity: Floats, acceleration: Floats) -> tuple[float, float, Floats]:
+    """The samples that average to a moving start, and the nominal time and pace at which the path takes over.
+
+    They keep the present acceleration for as long as the window reaches ahead.
+    """
+    q, braking = path.spline[0, 0], float(velocity @ acceleration)
+    times = (np.arange(window.width + 2) - (window.width + 1) / 2) * window.step
+    if braking < 0:
+        times = np.minimum(times, -float(velocity @ velocity) / braking)
+    history = q + np.outer(times, velocity) + np.outer(times**2 - window.variance, acceleration / 2)
+    ahead, final = history[-1] - q, velocity + times[-1] * acceleration
+
+    nominal = path.knots[0] + (path.knots[-1] - path.knots[0]) * _search_shares()
+    progress = np.maximum.accumulate((evaluate(*path, nominal) - q) @ ahead)
+    begin = float(np.interp(ahead @ ahead, progress, nominal)) if ahead @ final > 0 else float(nominal[0])
+    tangent = evaluate(*path, np.array([begin]), 1)[0]
+    return begin, max(float(final @ tangent / (tangent @ tangent + 1e-300)), 0.0), history
+
+
+@cache
+def _search_shares() -> Floats:
+    return np.concatenate([[0.0], np.geomspace(1e-5, 0.999, 100)])
+
+
+def _overload(robot: Robot, grid: Grid, loads: Floats, effort: Floats) -> Failure | None:
+    """Where gravity alone is too much, which no timing can mend."""
+    weights = np.abs(robot.dynamics.holding_torques(grid.states[0], grid.nominal, loads))
+    point, joint = np.unravel_index((weights / effort).argmax(), weights.shape)
+    if weights[point, joint] < effort[joint]:
+        return None
+    name, limit, unit = robot.joint_names[joint], robot.max_effort[joint], "N m" if robot.units[joint] == "rad" else "N"
+    message = f"Joint {name!r} needs {weights[point, joint]:.3g} {unit} against gravity alone; its limit is {limit:g}."
+    return Failure("torque", message, name, amount=max(float(weights[point, joint] - limit), 0.0))
+
+
+def _tightened(robot: Robot, budget: Budget, failure: Failure) -> Budget:
+    """Torque enters only once it has been found to matter. Any other failure takes more headroom."""
+    if failure.kind == "torque" and budget.effort is None:
+        return budget._replace(effort=_FORCE_SHARE * robot.dynamics.max_effort)
+    if failure.kind == "tool speed":
+        return budget._replace(tool_speed=0.995 * budget.tool_speed - (failure.amount or 0.0) / 2)
+    if failure.kind == "velocity":
+        return budget._replace(velocity=0.99 * budget.velocity, acceleration=0.95 * budget.acceleration)
+    effort = budget.effort if budget.effort is None or failure.kind != "torque" else 0.99 * budget.effort
+    return budget._replace(acceleration=0.85 * budget.acceleration, effort=effort)

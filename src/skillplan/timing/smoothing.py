@@ -1,0 +1,206 @@
+"""From a profile whose acceleration steps to a curve with bounded jerk.
+
+The timed path is sampled at even steps and averaged over a few of them, and the results are the control points of a
+cubic B-spline. Its velocity and acceleration are then averages of the timed path's, so they keep the same limits. Its
+jerk is at most twice the acceleration limit over the window's length.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from skillplan.geometry.arrays import Bools, Floats, Ints
+from skillplan.geometry.extremes import hull, magnitude
+from skillplan.geometry.splines import differentiated, hermite, locate, polynomial, value_at
+from skillplan.jit import kernel, subroutine
+from skillplan.robot.limits import JointLimits
+from skillplan.timing.path import STEP, JointPath, Timeline
+from skillplan.timing.reachability import Profile
+
+MOST_DEVIATION = 1e-3  # rad or m by which averaging may leave the path
+
+_MARK_REACH = 25  # in the window's standard deviations: a correction this wide needs under 1% of the acceleration
+_PROBES = 6  # points at which a long segment is compared with the steps that it replaces
+
+
+class Window(NamedTuple):
+    """An average over `width` steps, followed by the B-spline's own."""
+
+    width: int
+    step: float = STEP
+
+    @property
+    def lead(self) -> float:
+        """Seconds that the window reaches to either side."""
+        return (self.width + 1) * self.step / 2
+
+    @property
+    def variance(self) -> float:
+        """In seconds squared. Averaging moves a point by half this times the acceleration."""
+        return (self.width**2 + 3) * self.step**2 / 12
+
+
+def choose_window(limits: JointLimits) -> tuple[Window, Floats]:
+    """The window that leaves most of the acceleration limits usable, and those usable limits."""
+    width = max(math.ceil(float((2 * limits.max_acceleration / limits.max_jerk).max()) / STEP - 1e-6), 1)
+    # Beyond this width, the deviation costs more acceleration than the jerk gains.
+    widest = (48 * MOST_DEVIATION / float(limits.max_jerk.min())) ** (1 / 3) / STEP
+    window = Window(min(width, math.ceil(widest)))
+    usable = np.minimum(limits.max_acceleration, limits.max_jerk * (window.width * STEP / 2))
+    return window, np.minimum(usable, 2 * MOST_DEVIATION / window.variance)
+
+
+def control_points(
+    path: JointPath, profile: Profile, window: Window, steps: int, history: Floats
+) -> tuple[Floats, Timeline]:
+    """The B-spline's control points (steps + 3, joints), of which the second belongs to time zero.
+
+    `history` (width + 2, joints) holds the samples up to the profile's start.
+    """
+    points = np.empty((steps + 2 + window.width, path.spline.shape[2]))
+    points[: len(history)] = history
+    timeline = np.empty((2, steps + len(profile.times) + 2))
+    count = _sample_and_average(*path, *profile, window.width, window.step, points, timeline)
+    return points[: steps + 3], Timeline(timeline[0, :count], timeline[1, :count])
+
+
+def pull_to_marks(points: Floats, window: Window, times: Floats, wanted: Floats) -> None:
+    """Shift the control points smoothly, so that the curve is at `wanted` (M, joints) at increasing `times` (M,)."""
+    reach, end = _MARK_REACH * math.sqrt(window.variance), (len(points) - 3) * window.step
+    _pull(
+        points,
+        window.step,
+        np.concatenate([[0.0], times, [end]]),
+        reach,
+        wanted,
+        np.zeros((len(times) + 2, wanted.shape[1])),
+    )
+
+
+def knot_states(points: Floats, step: float) -> Floats:
+    """Positions, velocities and accelerations (3, steps + 1, joints) of the B-spline at its knots."""
+    states = np.empty((3, len(points) - 2, points.shape[1]))
+    _knot_states(points, step, states)
+    return states
+
+
+def needed_knots(states: Floats, step: float, limits: JointLimits, tolerance: float, kept: Bools) -> Ints:
+    """Few of the knots, among them those `kept`, such that quintics between them stay close and within the limits."""
+    chosen = np.empty(len(kept), np.int64)
+    return chosen[: _merge(states, step, *limits[:2], *limits[4:7], tolerance, kept, chosen)]
+
+
+@kernel
+def _sample_and_average(
+    knots: Floats,
+    spline: Floats,
+    nominal: Floats,
+    paces: Floats,
+    times: Floats,
+    width: int,
+    step: float,
+    points: Floats,
+    timeline: Floats,
+) -> int:
+    """Returns the number of points on the timeline, which are the profile's nodes and the samples."""
+    lead, node, s, count = (width + 1) * step / 2, 0, 0, 1
+    timeline[0, 0], timeline[1, 0] = knots[0], 0.0
+    for i in range(width + 2, len(points)):
+        time = (i - width - 1) * step
+        while node < len(times) - 1 and times[node + 1] <= time:
+            node += 1
+            count = _extend(timeline, count, nominal[node], times[node] + lead, knots[-1])
+        along = knots[-1]
+        if node < len(times) - 1:
+            elapsed = time - times[node]
+            gain = (paces[node + 1] - paces[node]) / (times[node + 1] - times[node])
+            along = nominal[node] + elapsed * (paces[node] + gain * elapsed / 2)
+            count = _extend(timeline, count, along, time + lead, knots[-1])
+        s, u = locate(knots, along, s)
+        for dof in range(points.shape[1]):
+            points[i, dof] = value_at(polynomial(spline, s, dof), u)
+    timeline[0, count], timeline[1, count] = knots[-1], (len(points) - width - 2) * step
+    for i in range(len(points) - width + 1):
+        for dof in range(points.shape[1]):
+            rise = 0.0  # summing differences keeps a still joint exactly still
+            for later in range(1, width):
+                rise += points[i + later, dof] - points[i, dof]
+            points[i, dof] += rise / width
+    return count + 1
+
+
+@subroutine
+def _extend(timeline: Floats, count: int, nominal: float, time: float, end: float) -> int:
+    timeline[0, count], timeline[1, count] = nominal, time
+    return count + (timeline[0, count - 1] + 1e-12 < nominal < end - 1e-12 and timeline[1, count - 1] + 1e-7 < time)
+
+
+@kernel
+def _pull(points: Floats, step: float, times: Floats, reach: float, wanted: Floats, shifts: Floats) -> None:
+    """The shift blends from each mark to the next, or fades to nothing where they are far apart."""
+    for _ in range(2):  # the B-spline rounds the shift a little, which the second pass makes up for
+        for mark in range(1, len(times) - 1):
+            i = min(int(times[mark] / step), len(points) - 4)
+            u = times[mark] / step - i
+            for dof in range(points.shape[1]):
+                before, after = points[i, dof] - points[i + 1, dof], points[i + 2, dof] - points[i + 1, dof]
+                there = before * (1 - u) ** 3 + after * (1 + 3 * u * (1 + u - u * u))
+                there = points[i + 1, dof] + (there + (points[i + 3, dof] - points[i + 1, dof]) * u**3) / 6
+                shifts[mark, dof] = wanted[mark - 1, dof] - there
+        mark = 0
+        for i in range(3, len(points) - 3):
+            time = (i - 1) * step
+            while times[mark + 1] < time:
+                mark += 1
+            span = min(times[mark + 1] - times[mark], reach) + 1e-12
+            left, right = max(1 - (time - times[mark]) / span, 0.0), max(1 - (times[mark + 1] - time) / span, 0.0)
+            for dof in range(points.shape[1]):
+                points[i, dof] += shifts[mark, dof] * left * left * (3 - 2 * left)
+                points[i, dof] += shifts[mark + 1, dof] * right * right * (3 - 2 * right)
+
+
+@kernel
+def _knot_states(points: Floats, step: float, states: Floats) -> None:
+    for i in range(states.shape[1]):
+        for dof in range(points.shape[1]):
+            before, after = points[i + 1, dof] - points[i, dof], points[i + 2, dof] - points[i + 1, dof]
+            states[0, i, dof] = points[i + 1, dof] + (after - before) / 6
+            states[1, i, dof] = (after + before) / (2 * step)
+            states[2, i, dof] = (after - before) / (step * step)
+
+
+@kernel
+def _merge(
+    states: Floats,
+    step: float,
+    lower: Floats,
+    upper: Floats,
+    velocity: Floats,
+    acceleration: Floats,
+    jerk: Floats,
+    tolerance: float,
+    kept: Bools,
+    chosen: Ints,
+) -> int:
+    """Each segment first tries twice the length of the one before, and is halved until it fits."""
+    first, count, length, chosen[0] = 0, 1, 1, 0
+    while first < len(kept) - 1:
+        last = first + 1
+        while last < min(first + 2 * length, len(kept) - 1) and not kept[last]:
+            last += 1
+        length, dof = last - first, 0
+        while length > 1 and dof < len(lower):
+            c, rate = hermite(states, first, first + length, dof, length * step), 1 / (length * step)
+            low, high = hull(c)
+            start = states[0, first, dof]
+            fits = low >= min(lower[dof], start) and high <= max(upper[dof], start)
+            for inner in range(1, length, max(length // _PROBES, 1)):
+                fits &= abs(value_at(c, inner / length) - states[0, first + inner, dof]) <= tolerance
+            for limit in (velocity[dof], acceleration[dof], jerk[dof]):
+                c = differentiated(c, rate)
+                fits &= magnitude(c) <= limit
+            length, dof = (length, dof + 1) if fits else (length // 2, 0)
+        chosen[count] = first = first + length
+        count += 1
+    return count

@@ -1,0 +1,109 @@
+"""Leaving a moving state within the limits, one step of a B-spline at a time: onto a given curve, or to a stop."""
+
+import math
+
+import numpy as np
+
+from skillplan.geometry.arrays import Floats
+from skillplan.jit import kernel, subroutine
+from skillplan.robot.limits import JointLimits
+from skillplan.robot.robot import Robot
+from skillplan.timing.path import STEP
+from skillplan.timing.smoothing import Window, knot_states
+from skillplan.trajectory import Trajectory
+
+_SHARE = 1 - 1e-5  # of each limit, which leaves room for rounding
+_LANDING = 0.15  # the share of one step's authority below which an error is removed at once
+_SPARE_STEPS = 50  # in which a joint may still settle after the curve has ended
+
+
+def braking(robot: Robot, q: Floats, velocity: Floats, acceleration: Floats) -> Trajectory:
+    """A quick stop, with every joint braking by itself within its acceleration and jerk limits.
+
+    It follows no path, and needs checking like any other motion.
+    """
+    limits = robot.limits
+    ramp = 4 * limits.max_acceleration / limits.max_jerk + np.abs(acceleration) / limits.max_jerk
+    steps = math.ceil(float((2 * np.abs(velocity) / limits.max_acceleration + 2 * ramp).max()) / STEP) + 4
+    points = np.empty((steps + 3, len(q)))
+    points[:3] = first_points(q, velocity, acceleration, STEP)
+    states = knot_states(points[: _brake(points, STEP, *limits[4:7])], STEP)
+    states[:, 0], states[1:, -1] = (q, velocity, acceleration), 0.0
+    return Trajectory.from_states(robot.joint_names, np.arange(states.shape[1]) * STEP, states)
+
+
+def first_points(q: Floats, velocity: Floats, acceleration: Floats, step: float) -> Floats:
+    """The three control points that give a B-spline this state at time zero."""
+    weights = [[1, -step, step**2 / 3], [1, 0, -(step**2) / 6], [1, step, step**2 / 3]]
+    points: Floats = weights @ np.array([q, velocity, acceleration])
+    return points
+
+
+def join(wanted: Floats, first: Floats, window: Window, limits: JointLimits) -> tuple[Floats, float]:
+    """Control points that begin with `first` and become the `wanted` ones, and how far from them they stray."""
+    points = np.empty((len(wanted) + _SPARE_STEPS, wanted.shape[1]))
+    points[:3] = first
+    count, strayed = _join(wanted, points, window.step, 1 / (2 * window.lead), *limits[4:7])
+    return points[:count], strayed
+
+
+@kernel
+def _join(
+    wanted: Floats, points: Floats, step: float, gain: float, velocity: Floats, acceleration: Floats, jerk: Floats
+) -> tuple[int, float]:
+    """Critically damped feedback on each joint, clipped to what its limits allow."""
+    last, count, strayed = len(wanted) - 1, len(wanted), 0.0
+    for dof in range(points.shape[1]):
+        landing = _LANDING * min(acceleration[dof], jerk[dof] * step) * step * step
+        for i in range(3, len(points)):
+            aim, now, before = wanted[min(i, last), dof], wanted[min(i - 1, last), dof], wanted[min(i - 2, last), dof]
+            error, earlier = points[i - 1, dof] - now, points[i - 2, dof] - before
+            if max(abs(error), abs(earlier)) > landing:
+                aim += error + (error - earlier) * (1 - 1.5 * gain * step) - error * (0.75 * gain * step) ** 2
+            points[i, dof] = _nearest_allowed(points, i, dof, aim, step, velocity[dof], acceleration[dof], jerk[dof])
+            error = abs(points[i, dof] - wanted[min(i, last), dof])
+            if error > 1e-13:
+                strayed, count = max(strayed, error), max(count, i + 4)
+    return (count, strayed) if count <= len(points) else (len(points), np.inf)
+
+
+@kernel
+def _brake(points: Floats, step: float, velocity: Floats, acceleration: Floats, jerk: Floats) -> int:
+    """Returns the number of control points until all joints are at rest."""
+    count = 4
+    for dof in range(points.shape[1]):
+        for i in range(3, len(points)):
+            rise = points[i - 1, dof] - points[i - 2, dof]
+            slowing = _most_toward(abs(rise) / step, step, _SHARE * jerk[dof])
+            aim = points[i - 1, dof] + rise - math.copysign(slowing, rise) * step * step
+            points[i, dof] = _nearest_allowed(points, i, dof, aim, step, velocity[dof], acceleration[dof], jerk[dof])
+            if abs(rise) > 1e-13:
+                count = max(count, i + 2)
+    return min(count, len(points))
+
+
+@subroutine
+def _nearest_allowed(
+    points: Floats, i: int, dof: int, aim: float, step: float, velocity: float, acceleration: float, jerk: float
+) -> float:
+    """The control point nearest to `aim` that keeps the limits now, and lets the velocity limit be kept later."""
+    rise = points[i - 1, dof] - points[i - 2, dof]
+    speed, present = rise / step, (rise - points[i - 2, dof] + points[i - 3, dof]) / (step * step)
+    velocity, acceleration, jerk = _SHARE * velocity, _SHARE * acceleration, _SHARE * jerk
+    asked = chosen = (aim - points[i - 1, dof] - rise) / (step * step)
+    for sign in (1.0, -1.0):
+        gap, push = velocity - sign * speed, sign * present
+        most = _most_toward(gap, step, jerk)
+        if gap < 0 and push > 0:  # the limit would be reached within this very step
+            most = min(most, push - push * push * step / max(2 * gap + push * step, 1e-12))
+        chosen = sign * min(sign * chosen, most)
+    chosen = min(max(chosen, -acceleration), acceleration)
+    chosen = min(max(chosen, present - jerk * step), present + jerk * step)
+    return aim if chosen == asked else points[i - 1, dof] + rise + chosen * step * step
+
+
+@subroutine
+def _most_toward(gap: float, step: float, jerk: float) -> float:
+    """The greatest acceleration that can be ramped down to zero, step by step, before velocity has grown by `gap`."""
+    steps = max(math.ceil((math.sqrt(1 + 8 * max(gap, 0.0) / (jerk * step * step)) - 1) / 2), 1)
+    return gap / (step * steps) + jerk * step * (steps - 1) / 2
