@@ -209,11 +209,21 @@ def milliseconds(call, inputs, warm_up):
     return min(times)
 
 
+@contextlib.contextmanager
+def working_in(folder):
+    before = Path.cwd()
+    os.chdir(folder)
+    try:
+        yield
+    finally:
+        os.chdir(before)
+
+
 def main(words):
     with TemporaryDirectory() as small, TemporaryDirectory() as large, TemporaryDirectory() as bytecode:
         cases = {small: Inputs(large=False), large: Inputs(large=True)}
         for folder, inputs in cases.items():
-            with contextlib.chdir(folder):
+            with working_in(folder):
                 inputs.write_files()
         print("| Call | Input | Small, ms | Large, ms |\n|---|---|--:|--:|")
         for grows, rows in ROWS.items():
@@ -224,7 +234,7 @@ def main(words):
                 call = row if callable(row) else lambda _, line=row: run(line, bytecode)
                 cells = ["", ""]
                 for column, (folder, _) in enumerate(zip(cases, SIZES[grows])):
-                    with contextlib.chdir(folder):
+                    with working_in(folder):
                         time = milliseconds(call, cases[folder], warm_up=folder == small or "known" in name)
                     cells[column] = f"{time:,.0f}" if time >= 10 else f"{time:.2g}"
                 print(f"| {name} | {'' if grows == 'none' else f'{sizes} {grows}'} | {' | '.join(cells)} |", flush=True)

@@ -157,7 +157,9 @@ def per_axis(aligned, truth):
     path = [truth[0]]
     for now, following in pairwise(states):
         inputs = np.concatenate([np.ones((3, len(aligned), 1)), now], axis=-1)
-        model = np.linalg.solve(inputs.mT @ inputs + 1e-10 * np.eye(3), inputs.mT @ following)
+        model = np.linalg.solve(
+            inputs.swapaxes(-1, -2) @ inputs + 1e-10 * np.eye(3), inputs.swapaxes(-1, -2) @ following
+        )
         state = (np.c_[np.ones(3), state][:, None] @ model)[:, 0]
         path.append(state[:, 0])
     return np.array(path)

@@ -9,6 +9,35 @@ import skillplan as sp
 from skillplan import demo
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--core", action="store_true", help="skip the tests that need an extra or an oracle which is absent"
+    )
+
+
+def _skip_if_a_package_is_missing(report, error):
+    while error is not None and not isinstance(error, ModuleNotFoundError):
+        error = error.__cause__
+    if error is not None and not (error.name or "skillplan").startswith("skillplan"):
+        report.outcome, report.longrepr = "skipped", (report.fspath, 0, f"Skipped: needs {error.name}")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    report = yield
+    if collector.config.getoption("core") and report.failed:
+        _skip_if_a_package_is_missing(report, report.call.excinfo.value)
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    report = yield
+    if item.config.getoption("core") and report.failed and call.excinfo:
+        _skip_if_a_package_is_missing(report, call.excinfo.value)
+    return report
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of public recordings, robots and scenes."""

@@ -88,10 +88,12 @@ def tube_rings(route: Route, sides: int = 20) -> Floats:
         other /= np.linalg.norm(other)
         across = np.cross(other, tangent)
         frames[index, :, 0], frames[index, :, 1] = across, other
-    variances, directions = np.linalg.eigh(frames.mT @ route.covariances[:, :3, :3] @ frames)
-    roots = (directions * np.sqrt(variances.clip(0))[:, None]) @ directions.mT
+    variances, directions = np.linalg.eigh(frames.swapaxes(-1, -2) @ route.covariances[:, :3, :3] @ frames)
+    roots = (directions * np.sqrt(variances.clip(0))[:, None]) @ directions.swapaxes(-1, -2)
     angles = np.linspace(0, 2 * np.pi, sides, endpoint=False)
-    rings: Floats = route.positions[:, None] + _TUBE_SIGMAS * (frames @ roots @ [np.cos(angles), np.sin(angles)]).mT
+    rings: Floats = route.positions[:, None] + _TUBE_SIGMAS * (
+        frames @ roots @ [np.cos(angles), np.sin(angles)]
+    ).swapaxes(-1, -2)
     return rings
 
 

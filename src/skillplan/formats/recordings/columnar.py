@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from datetime import UTC
+from datetime import timezone
 from itertools import pairwise
 
 import numpy as np
@@ -122,7 +122,7 @@ def _written_times(clock: Column) -> Floats:
             moment = isoparse(f"1970-01-01T{word}" if word[2:3] == ":" else word)
         except ValueError:
             raise SkillplanError(f"{clock.fault[:-1]}, and its column is not all ISO 8601 times either.") from None
-        seconds[row] = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+        seconds[row] = (moment if moment.tzinfo else moment.replace(tzinfo=timezone.utc)).timestamp()
     return seconds
 
 
