@@ -109,7 +109,7 @@ def test_a_worker_that_lacks_the_scene_is_sent_it(jaco, start, cloud):
 
 
 def test_many_scenes_do_not_push_the_robot_out_of_a_worker(jaco, start):
-    scenes = [sp.Scene([sp.Sphere(0.01, pose=sp.Pose((2, 0, i)))]) for i in range(40)]
+    scenes = [sp.Scene([sp.Sphere(0.01, pose=sp.Pose((2, 0, i / 20)))]) for i in range(40)]
     parcels._model_shelf.cache_clear()
     with Metered() as executor:
         queries = [sp.Query(jaco, start, scene, goal=start + 0.1) for scene in scenes for _ in range(2)]

@@ -128,7 +128,7 @@ def test_check_measures_limits_between_waypoints(jaco, start, seconds, step, kin
         ({"seed": 0.5}, "seed must be a whole number"),
         ({"factors": [len]}, "needs a method linearize"),
         ({"skill": "box.skill"}, "A Skill is needed"),
-        ({"scene": sp.Scene([sp.Sphere(1, name="a")], [("claw", "a")])}, "'claw'; the links are"),
+        ({"scene": sp.Scene([sp.Sphere(1, name="a")], [("claw", "a")])}, "'claw'; its links are"),
     ],
 )
 def test_bad_input(box_skill, jaco, start, options, message):
