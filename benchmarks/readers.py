@@ -12,6 +12,8 @@ import time
 import tracemalloc
 from pathlib import Path
 
+import numpy as np
+
 import skillplan as sp
 from skillplan.formats import documents
 
@@ -21,6 +23,8 @@ from recordings.writers import URDF, WRITERS, Take
 # The larger size of each; the smaller is a tenth of it.
 SAMPLES = {
     **dict.fromkeys(("pose_csv", "joint_csv", "parquet", "lerobot_v3"), 1_000_000),
+    **dict.fromkeys(("npz", "npy", "matlab", "hdf5", "robomimic"), 1_000_000),
+    **dict.fromkeys(("json_records", "optitrack", "vicon", "ros2_joints", "ros2_poses", "ros2_tf"), 100_000),
     **dict.fromkeys(("tum", "ur_rtde", "plotjuggler", "rostopic_joints", "rostopic_poses", "rostopic_tf"), 100_000),
     **dict.fromkeys(("ros1_joints", "sqlite_tool", "mcap_arm_tf"), 20_000),
 }
@@ -66,6 +70,19 @@ def report_refusals(folder: Path) -> None:
     )
 
 
+def report_container_refusals(folder: Path) -> None:
+    """Small files that declare more values than the limit."""
+    import h5py
+
+    shape = (documents.MOST_TABLE_CELLS, 3)
+    with h5py.File(folder / "oversized.h5", "w") as file:
+        file.create_dataset("position", shape, "f8", chunks=True)
+    with (folder / "oversized.npy").open("wb") as file:
+        np.lib.format.write_array_header_1_0(file, {"descr": "<f8", "fortran_order": False, "shape": shape})
+    report_refusal("HDF5 values", folder / "oversized.h5")
+    report_refusal("NumPy values", folder / "oversized.npy")
+
+
 def report_refusal(limit: str, path: Path) -> None:
     """In a process of its own, timed from its start, with its memory capped."""
     start = time.perf_counter()
@@ -88,6 +105,7 @@ def main() -> None:
         for name in sys.argv[1:] or [*SAMPLES, "refusals"]:
             if name == "refusals":
                 report_refusals(folder)
+                report_container_refusals(folder)
             else:
                 report_scaling(name, folder, robot)
 

@@ -135,6 +135,29 @@ def test_json_as_loggers_and_pandas_write_it(tmp_path, take, crane, assert_is_ta
         assert_is_take(sp.load_demonstrations(tmp_path / "b.json"))
 
 
+def test_a_faulty_row_never_costs_a_whole_array(tmp_path, take):
+    def load(row, **more):
+        angles = take.turns.as_euler("xyz").tolist()
+        save_json(tmp_path / "a.json", {"t": take.times, "position": take.positions, "rpy": [row, *angles[1:]]} | more)
+        return sp.load_demonstrations(tmp_path)[0]
+
+    for row in (None, [0, 0], ["n/a", 0, 0]):
+        assert load(row).orientations.shape == (119, 4)
+    with pytest.raises(sp.SkillplanError, match="Sample 1 of roll, 'about 1', is not a number"):
+        load(["about 1", 0, 0])
+    with pytest.raises(sp.SkillplanError, match="gripper has 119 samples"):
+        load(None, gripper=take.gripper[1:])
+
+
+def test_lists_in_a_parquet_table(tmp_path, take, assert_is_take):
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    columns = {"t": take.times, "position": take.positions.tolist(), "rpy": take.turns.as_euler("xyz").tolist()}
+    pq.write_table(pa.table(columns), tmp_path / "a.parquet")
+    assert_is_take(sp.load_demonstrations(tmp_path))
+
+
 def test_a_bare_matrix_needs_names(tmp_path, take, assert_is_take):
     np.save(tmp_path / "a.npy", np.column_stack([take.times, take.poses]))
     with pytest.raises(sp.SkillplanError, match=r"8 columns have no names.*`columns`"):

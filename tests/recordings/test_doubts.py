@@ -6,6 +6,7 @@ from recordings.writers import table
 from scipy.spatial.transform import Rotation
 
 import skillplan as sp
+from skillplan.formats.trajectories import load_trajectory
 
 JOINTS = "t,waist,shoulder,slide"
 POSE = ",x,y,z,qx,qy,qz,qw"
@@ -140,6 +141,14 @@ def test_objects_in_a_frame_that_is_not_the_robots(load, take, crane):
         load(*columns, robot=crane, objects="cup")
     (demonstration,) = load(*columns, robot=crane, objects="cup", origin=sp.Pose([-0.5] * 3))
     assert np.allclose(demonstration.objects["cup"].position, 0.2)
+
+
+@pytest.mark.parametrize("heading", ["Elbow Velocity", "elbow.vel", "ElbowVelocity"])
+@pytest.mark.parametrize("joints", [None, ["elbow"]])
+def test_a_trajectorys_velocities_are_found_in_any_spelling(heading, joints, tmp_path):
+    (tmp_path / "a.csv").write_text(f"Time,elbow,{heading},finger\n0,0,0,0\n1,1,0.5,0\n2,2,0,0\n")
+    trajectory = load_trajectory(tmp_path / "a.csv", joints)
+    assert (trajectory.velocities.tolist(), list(trajectory.channels)) == ([[0], [0.5], [0]], ["finger"])
 
 
 @pytest.mark.parametrize("cell", ["#REF!", "#N/A", "#DIV/0!", "#NAME?", "#BEZUG!", "#¡VALOR!", "#####"])

@@ -3,11 +3,12 @@
 import json
 import logging
 import math
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from enum import IntEnum
 from pathlib import PurePath
-from typing import Any
+from typing import Any, TextIO
 
 import click
 
@@ -28,9 +29,13 @@ def answer(facts: Mapping[str, Any], text: str | None = None) -> Status:
     if click.get_current_context().meta.get(JSON_WANTED):
         print_json(facts)
     else:
-        listed = "\n".join(_lines(_plain({key: value for key, value in facts.items() if key != "ok"})))
-        click.echo(_printable(listed if text is None else text))
+        click.echo(_printable(listed(facts) if text is None else text, sys.stdout))
     return Status.DONE if facts["ok"] else Status.NO_SAFE_PLAN
+
+
+def listed(facts: Mapping[str, Any]) -> str:
+    """As indented lines of text."""
+    return "\n".join(_lines(_plain({key: value for key, value in facts.items() if key != "ok"})))
 
 
 def print_json(facts: Mapping[str, Any]) -> None:
@@ -39,7 +44,7 @@ def print_json(facts: Mapping[str, Any]) -> None:
 
 def tell(message: str) -> None:
     """Progress, a note or an error."""
-    click.echo(_printable(message), err=True)
+    click.echo(_printable(message, sys.stderr), err=True)
 
 
 @contextmanager
@@ -103,6 +108,8 @@ def _brief(value: Any) -> str:
     return f"{value:.5g}" if isinstance(value, float) else str(value) or "(unnamed)"
 
 
-def _printable(text: str) -> str:
-    """Names come from files, and must not be able to send commands to the terminal."""
-    return "".join(letter if letter.isprintable() or letter == "\n" else ascii(letter)[1:-1] for letter in text)
+def _printable(text: str, stream: TextIO) -> str:
+    """Names come from files. They must not send commands to the terminal, or fail on its code page."""
+    text = "".join(letter if letter.isprintable() or letter == "\n" else ascii(letter)[1:-1] for letter in text)
+    encoding = getattr(stream, "encoding", None) or "utf-8"
+    return text.encode(encoding, "backslashreplace").decode(encoding)

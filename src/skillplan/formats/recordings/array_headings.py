@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from skillplan.formats.recordings import naming
 from skillplan.formats.recordings.trees import Key
@@ -28,6 +30,12 @@ def label_of(key: Key) -> str:
     return ".".join(part for part in key if part.lower().rstrip("_0123456789") not in _WRAPPERS)
 
 
+def is_motion(label: str) -> bool:
+    """Whether an array is named like a pose, a part of one, or joints."""
+    name = " ".join(naming.words(split_unit(label)[0]))
+    return bool(_ROLE.fullmatch(name) or _ORDER.fullmatch(name)) or naming.is_joint_array(name)
+
+
 def listed_names(key: Key, width: int, name_lists: Mapping[Key, list[str]]) -> list[str] | None:
     """The names of an array's columns, from a list such as `columns` beside it, `state_names` or `joint_names`."""
     own = naming.words(key[-1]) if key else ()
@@ -41,7 +49,7 @@ def listed_names(key: Key, width: int, name_lists: Mapping[Key, list[str]]) -> l
     return None
 
 
-def headed_columns(label: str, values: Floats, names: Sequence[str] | None) -> list[tuple[str, Floats]]:
+def headed_columns(label: str, values: NDArray[Any], names: Sequence[str] | None) -> list[tuple[str, NDArray[Any]]]:
     """Headings and columns for (N, ...) values. What its name and shape do not explain is numbered: `label[0]`.
 
     `names` are those that the file gives to the columns.
@@ -52,7 +60,7 @@ def headed_columns(label: str, values: Floats, names: Sequence[str] | None) -> l
     if names is not None:
         headings = [f"{name}.{own}".lstrip(".") for own in names]
     elif width == 1:
-        headings = [name]
+        return [(label, values[:, 0])]
     elif width == 16 and (pose := _from_transforms(values)) is not None:
         owner = re.sub(rf" ?\b(?:{_POSE}|t)$", "", " ".join(naming.words(name)))
         values, headings = pose, _prefixed(owner, _XYZ + _MATRIX)

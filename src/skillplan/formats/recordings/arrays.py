@@ -121,18 +121,16 @@ def _table(clock: Key, series: Arrays, columns: list[Column], options: Options) 
 
 def _columns(key: Key, values: NDArray[Any], name_lists: Mapping[Key, list[str]], options: Options) -> list[Column]:
     label, width = label_of(key), values[0].size
-    if values.ndim == 1:
-        return [_column(label, values)]
-    if values.dtype.kind != "f" or width > MOST_ARRAY_COLUMNS:
+    if width > MOST_ARRAY_COLUMNS:
         return []
     names: Sequence[str] | None = None
     if (old := naming.find(label, options.renames) or naming.find("/".join(key), options.renames)) is None:
-        names = listed_names(key, width, name_lists)
-    elif len(told := options.renames[old].split()) == width:
+        names = listed_names(key, width, name_lists) if values.ndim > 1 else None
+    elif len(told := options.renames[old].split()) == width > 1:
         label, names = "", told
     else:
         label = options.renames[old]
-    return [Column(heading, column) for heading, column in headed_columns(label, values, names)]
+    return [_column(heading, column) for heading, column in headed_columns(label, values, names)]
 
 
 def _column(heading: str, values: NDArray[Any]) -> Column:

@@ -123,7 +123,8 @@ class Assembly:
         for array in map(naming.unnumbered, names):
             if array not in names and naming.is_joint_array(array):
                 example = f"{array}={' '.join(self._robot.joint_names)}"
-                return f'The columns of {array} have no names; give them with the `columns` option, as in "{example}".'
+                count = sum(naming.unnumbered(name) == array for name in names)
+                return f'Name the {count} columns of {array} with the `columns` option, as in "{example}".'
         return f"The robot's joints {missing} are not among {held}; the `columns` option renames them."
 
     def _from_joints(self, joints: Sources, robot: Robot) -> Track:

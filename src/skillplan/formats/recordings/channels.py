@@ -28,7 +28,7 @@ def choose_channels(recording: Recording, wanted: tuple[str, ...] | None, arm: C
         grippers = [
             name for name in held if name not in arm and naming.is_gripper(name) and not naming.pose_field(name)
         ]
-        if usable := [name for name in grippers if np.isfinite(recording.signals[name].values).any()]:
+        if usable := [name for name in grippers if not _is_blank(recording.signals[name])]:
             # Of topics that repeat a joint, take the measured one whose name is most like the arm's.
             chosen[plain] = min(
                 usable, key=lambda name: (naming.is_commanded(name), -len(near.intersection(naming.words(name))))
@@ -48,6 +48,11 @@ def channel_values(name: str, signal: Signal, times: Floats) -> Floats:
     # A value that is published only when it changes holds until the next; it does not drift there.
     held = np.diff(known.times, append=np.inf)[before] > _LONGEST_RAMP_SECONDS
     return np.where(held, known.values[before], np.interp(times, known.times, known.values)) * scale
+
+
+def _is_blank(signal: Signal) -> bool:
+    """A column with no number. An array that fits no clock has no samples at all, and must not pass for one."""
+    return len(signal.values) > 0 and not np.isfinite(signal.values).any()
 
 
 def _find(wanted: str, recording: Recording, holders: dict[str, list[str]]) -> str:

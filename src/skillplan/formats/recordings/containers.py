@@ -1,6 +1,7 @@
 """Reads named arrays from HDF5, MATLAB, NumPy and JSON files, each with its library. Images are never loaded."""
 
 import json
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -91,8 +92,8 @@ def _json(path: Path, _: Budget) -> Any:
 
 
 def _json_lines(path: Path, _: Budget) -> Any:
-    lines = [line for line in read_bytes(path, MOST_JSON_BYTES).decode("utf-8-sig").split("\n") if line.strip()]
-    return json.loads("[" + ",\n".join(lines) + "]", object_pairs_hook=unique_keys)
+    lines = read_bytes(path, MOST_JSON_BYTES).removeprefix(BOM_UTF8).splitlines()
+    return json.loads(b"[" + b",\n".join(line for line in lines if line.strip()) + b"]", object_pairs_hook=unique_keys)
 
 
 def _matlab(path: Path, budget: Budget) -> Any:

@@ -35,7 +35,7 @@ def joint_groups(recording: Recording, robot: Robot) -> dict[str, Sources]:
             topic = _topic_of(name, joint)
             if topic is not None and not naming.is_derived_topic(topic):
                 held = groups.setdefault(topic, {})
-                if joint not in held or name == joint:
+                if joint not in held or name in (joint, f"{topic}/{joint}/position"):
                     held[joint] = name
     return groups or _joint_arrays(recording, robot)
 

@@ -17,7 +17,7 @@ def words(name: str) -> tuple[str, ...]:
 # Rates, loads, commands and counters: never a pose, a joint or a channel, unless the user asks for one.
 _DERIVED = frozenset(
     words(
-        "v vel velocity velocities speed twist linear angular qd dq dot rate acc accel acceleration qdd ddq gyro "
+        "v vel velocity velocities speed twist linear angular qd dq qvel dot rate acc accel acceleration qdd ddq gyro "
         "effort force forces torque wrench tau load temperature voltage covariance seq index idx id count counter "
         "frame sample step row header stamp unnamed"
     )

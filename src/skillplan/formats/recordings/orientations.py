@@ -25,7 +25,18 @@ _PLAIN_FIELDS = {
 }
 # Makers share these letters and mean different angles by them. Only Fanuc's W, P, R is one maker's alone.
 _TRIPLES = {"w p r": "xyz"} | dict.fromkeys(
-    ("a b c", "o a t", "u v w", "a e r", "r p y", "alpha beta gamma", "phi theta psi", "heading attitude bank"), ""
+    (
+        "a b c",
+        "o a t",
+        "u v w",
+        "a e r",
+        "r p y",
+        "alpha beta gamma",
+        "phi theta psi",
+        "heading attitude bank",
+        "roll pitch yaw",
+    ),
+    "",
 )
 _MATRICES = [[f"{row}{column}" for row in digits for column in digits] for digits in ("012", "123")]
 _STEM_AND_PART = re.compile(r"(.*?) ?(\d+|(?<=\b\w)[xyzw]|(?<=theta)[xyz]|\b(?!\w[xyzw]$|theta[xyz]$)[a-z]+)")
@@ -93,8 +104,13 @@ def _spelt(stem: str, parts: Mapping[str, str]) -> Iterator[Orientation]:
     """Among signals whose names differ only in their last part, such as `tcp_a` and `tcp_b`, or `q1` and `q2`."""
     for spelling, convention in _TRIPLES.items():
         triple = spelling.split()
-        if all(part in parts for part in triple):
+        missing = [part.upper() for part in triple if part not in parts]
+        if not missing:
             yield Orientation(tuple(parts[part] for part in triple), convention, needs_unit=len(triple[0]) == 1)
+        elif convention and len(missing) == 1:
+            raise SkillplanError(
+                f"The orientation needs {listing(map(str.upper, triple))}, and {missing[0]} is missing."
+            )
     numbered = sorted(filter(str.isdecimal, parts), key=int)
     names = tuple(parts[part] for part in numbered)
     if numbered in _MATRICES:

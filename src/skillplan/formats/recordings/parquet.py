@@ -8,9 +8,11 @@ import numpy as np
 
 from skillplan.errors import SkillplanError, import_extra, listing
 from skillplan.formats.documents import MOST_TABLE_CELLS, MOST_TABLE_ROWS, read_json, reading
+from skillplan.formats.recordings.array_headings import headed_columns, is_motion
 from skillplan.formats.recordings.columnar import split_recordings
 from skillplan.formats.recordings.options import Options
 from skillplan.formats.recordings.recording import Recording
+from skillplan.formats.recordings.trees import MOST_ARRAY_COLUMNS
 from skillplan.formats.tables import Column
 
 _INFO = Path("meta/info.json")
@@ -34,8 +36,19 @@ def read_parquet(path: Path, options: Options) -> list[Recording]:
         if is_lerobot_folder(root):
             return _read_episodes(root, [path], options)
     table = _read([path], None)
-    columns = [Column(name, values) for name in table.column_names if (values := _numbers(table[name])) is not None]
+    columns = [column for name in table.column_names for column in _columns(name, table[name])]
     return split_recordings(path.name, "Parquet", columns, options)
+
+
+def _columns(name: str, cells: Any) -> list[Column]:
+    """A column of lists is an array, as in an HDF5 file."""
+    values = _numbers(_flattened(cells))
+    if values is None or not hasattr(cells.type, "value_type"):
+        return [] if values is None else [Column(name, values)]
+    widths = np.unique(cells.combine_chunks().value_lengths().to_numpy(zero_copy_only=False))
+    if len(widths) != 1 or not 0 < widths[0] <= MOST_ARRAY_COLUMNS:
+        raise SkillplanError(f"The lists in its column {name} are not of one length, from 1 to {MOST_ARRAY_COLUMNS}.")
+    return [Column(*column) for column in headed_columns(name, values.reshape(len(cells), -1), None)]
 
 
 def _read_episodes(root: Path, files: list[Path], options: Options) -> list[Recording]:
@@ -82,9 +95,17 @@ def _read(files: list[Path], columns: list[str] | None, width: int = 0) -> Any:
     tables = []
     for file in files:
         with reading(file), parquet.ParquetFile(file) as reader:
-            wanted = columns or [field.name for field in reader.schema_arrow if arrow.types.is_primitive(field.type)]
+            wanted = columns or [field.name for field in reader.schema_arrow if _is_read(field)]
             tables.append(reader.read(wanted, use_threads=False).select(wanted))
     return arrow.concat_tables(tables, promote_options="permissive")
+
+
+def _is_read(field: Any) -> bool:
+    """Numbers and times, and lists that are named like a pose or joints. Other lists may be images."""
+    types = import_extra("pyarrow", "parquet").types
+    if hasattr(field.type, "value_type") and not types.is_dictionary(field.type):
+        return bool(types.is_floating(field.type.value_type)) and is_motion(field.name)
+    return bool(types.is_primitive(field.type))
 
 
 def _flattened(column: Any) -> Any:

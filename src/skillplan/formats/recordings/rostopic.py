@@ -5,10 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import takewhile
+from unicodedata import normalize
 
 import numpy as np
 
 from skillplan.errors import SkillplanError
+from skillplan.formats.recordings import naming
 from skillplan.formats.recordings.columnar import split_recordings
 from skillplan.formats.recordings.options import Options
 from skillplan.formats.recordings.recording import POSE_FIELDS, Link, Recording, Signal
@@ -17,13 +19,14 @@ from skillplan.geometry.arrays import Floats, Ints
 
 _FORMAT = "rostopic echo"
 _TRANSFORM_CELLS = 11  # seq and stamp, or in ROS 2 seconds and nanoseconds; then parent, child, and the pose
+_JOINT_NAME = re.compile(r"(?!.*\d\.\d\d).*[^\W\d_].*")  # a letter, and no number that was written over
 _ROS2_FORMAT = "ros2 topic echo"
 # How many numbers follow the header in a PointStamped, a PoseStamped and a PoseWithCovarianceStamped.
 _ROS2_POSE_WIDTHS = (3, 7, 43)
 # It has no header. Each row begins with whole seconds, nanoseconds and a frame, which a joint state may leave blank.
 ROS2_ROW = re.compile(
-    r"(?:(?:WARNING|Could not)[^\n]*\n|[,;\t ]*\n)*"
-    r'(?P<row>"?\d+"?(?P<s>[,;\t|]) ?"?\d{1,9}"?(?P=s) ?(?:"?[A-Za-z_/][^\n]|(?:"")?(?P=s)))'
+    r"(?:[^,;\t|\n]*[,;\t|]*\n){0,20}"  # a warning or a title
+    r'(?P<row>"?\d+"?(?P<s>[,;\t|]) ?"?\d{1,9}"?(?P=s) ?(?:"?[^\W\d]|"?/|(?:"")?(?P=s)))'
 )
 
 
@@ -55,6 +58,8 @@ def read_ros2_echo(name: str, table: Table, options: Options) -> Recording:
         return Recording(name, _ROS2_FORMAT, {}, _links(table, 0, ros2=True))
     if names:
         return Recording(name, _ROS2_FORMAT, _joints(rest, times))
+    while rest and np.isnan(rest[-1].values).all():  # a separator at the end of each row
+        rest.pop()
     if len(rest) not in _ROS2_POSE_WIDTHS:
         raise SkillplanError(
             f"It looks like `ros2 topic echo --csv`, but {len(rest)} numbers are no point, pose or joint state; "
@@ -88,13 +93,16 @@ def _joints(columns: Sequence[Column], times: Floats) -> dict[str, Signal]:
     parts: dict[str, list[tuple[Ints, Floats]]] = defaultdict(list)
     last_worded = max((at for at, column in enumerate(columns) if column.words is not None), default=0)
     for words, rows in _rows_by_word(*columns[: last_worded + 1]):
-        names = list(takewhile(lambda word: any(map(str.isalpha, word)), words))
+        names = list(takewhile(_JOINT_NAME.fullmatch, words))
         if stray := next(filter(None, words[len(names) :]), ""):
             raise SkillplanError(f"A joint state holds {stray[:40]!r} among its numbers.")
         for name, column in zip(names, columns[len(names) :]):
             parts[name].append((rows, column.values[rows]))
     signals = {}
+    spellings: dict[tuple[str, ...], str] = {}
     for name, own in parts.items():
+        if (other := spellings.setdefault(naming.words(normalize("NFKC", name)), name)) != name:
+            raise SkillplanError(f"One joint is spelt both {other} and {name}.")
         rows, values = map(np.concatenate, zip(*own))
         order = np.argsort(rows)
         signals[f"/{name}/position"] = Signal(times[rows[order]], values[order])
@@ -109,6 +117,8 @@ def _links(table: Table, first: int, *, ros2: bool) -> dict[str, list[Link]]:
         times = stamps.numbers() * 1e-9 + (seconds.numbers() if ros2 else 0.0)
         samples = np.column_stack([times, *(column.numbers() for column in pose)])
         for frames, rows in _rows_by_word(parents, children):
+            if any(frames) and not all(frames):
+                raise SkillplanError(f"A transform of {max(frames)} does not name its other frame.")
             if all(frames):
                 parts[tuple(frame.lstrip("/") for frame in frames)].append(samples[rows])
     links = defaultdict(list)

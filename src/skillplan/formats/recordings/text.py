@@ -25,7 +25,7 @@ def read_text(path: Path, options: Options) -> list[Recording]:
     if not options.headings and (recordings := read_mocap(path, text, options)):
         return recordings
     layout = layout_of(path, text)
-    if not options.headings and (row := ROS2_ROW.match(text)):
+    if not options.headings and (row := ROS2_ROW.match(text, 0, 10_000)):
         layout = replace(layout, headings=(), width=3, first_line=text.count("\n", 0, row.start("row")))
         return [read_ros2_echo(path.name, parse_rows(layout, ragged=True), options)]
     if layout.headings[:1] == ("%time",) and layout.headings[-1].startswith("field"):

@@ -2,7 +2,9 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
@@ -145,8 +147,7 @@ def _transposed(key: Key, records: Sequence[Any]) -> Iterator[tuple[Key, NDArray
         if isinstance(first, Mapping):
             yield from _transposed((*key, str(name)), items)
         elif first is not None:
-            blank = np.full(_as_array(first).shape, math.nan).tolist() if isinstance(first, list) else None
-            yield (*key, str(name)), _as_array([blank if item is None else item for item in items])
+            yield (*key, str(name)), _as_array(items)
 
 
 def _by_joint(record: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -159,19 +160,30 @@ def _by_joint(record: Mapping[str, Any]) -> Mapping[str, Any]:
 
 
 def _as_array(node: Any) -> NDArray[Any]:
-    """Floats if it holds numbers, else text. What is neither, such as rows of unequal length, is an empty array."""
-    if isinstance(node, np.ndarray) and node.dtype.kind in "mM":
-        return np.asarray((node - node.flat[0]) / np.timedelta64(1, "s") if node.size else [])
+    """Floats if it holds numbers, and else text. What is neither is an empty array."""
+    if isinstance(node, np.ndarray) and node.dtype.kind in "mM" and node.size:
+        return np.asarray((node - node.flat[0]) / np.timedelta64(1, "s"))
     if isinstance(node, np.ndarray) and node.dtype.kind == "c":
         return np.zeros(0)
-    try:
+    with suppress(TypeError, ValueError, OverflowError):
         return np.asarray(node, dtype=np.float64)
-    except (TypeError, ValueError, OverflowError):
-        cells = np.array(node, dtype=object)
+    if isinstance(node, list) and (rows := _with_even_rows(node)) is not node:
+        return _as_array(rows)
+    cells = np.array(node, dtype=object)
     if not all(isinstance(cell, str | bytes | float | int | None) for cell in cells.flat):
         return np.zeros(0)
-    words = [
-        cell.decode(errors="replace") if isinstance(cell, bytes) else "" if cell is None else str(cell)
-        for cell in cells.flat
-    ]
+    words = (cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell) for cell in cells.flat)
     return np.array([word.strip() for word in words], dtype=object).reshape(cells.shape)
+
+
+def _with_even_rows(rows: list[Any]) -> list[Any]:
+    """A row that is missing, or of another length than most, becomes a lost sample."""
+    lengths = Counter(len(row) for row in rows if isinstance(row, list))
+    width, count = max(lengths.items(), key=lambda item: item[1], default=(0, len(rows)))
+    if count == len(rows) or width > MOST_ARRAY_COLUMNS or width * len(rows) > MOST_TABLE_CELLS:
+        return rows
+    blank = np.full(_as_array(next(row for row in rows if isinstance(row, list) and len(row) == width)).shape, np.nan)
+    if len(blank) != width:
+        return rows
+    filler = blank.tolist()
+    return [row if isinstance(row, list) and len(row) == width else filler for row in rows]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 _TIME_NAMES = (TIME, "time", "time_from_start")
+_RATE_WORDS = {DERIVATIVES[1]: ("velocity", "vel"), DERIVATIVES[2]: ("acceleration", "accel", "acc")}
 _ROWS_AT_ONCE = 10_000
 
 
@@ -50,7 +52,9 @@ def read(path: Path, joint_names: Sequence[str] | None) -> Trajectory:
         raise SkillplanError("It needs a header: t, then the names of the joints.")
     headings = {column.heading for column in headed}
     joints = set(joint_names or (heading for heading in headings if heading + DERIVATIVES[1] in headings))
-    columns = distinct([_in_si_units(column, joints) for column in headed])
+    named = [_in_si_units(column, joints) for column in headed]
+    spellings = _spellings([name for name, _ in named], joint_names or ())
+    columns = distinct([(spellings.get(name, name), values) for name, values in named])
     for name, values in columns.items():
         if not np.isfinite(values).all():
             raise SkillplanError(f"Line {table.lines[np.argmin(np.isfinite(values))]} has no number for {name}.")
@@ -63,8 +67,18 @@ def _in_si_units(column: Column, joints: Collection[str]) -> tuple[str, Floats]:
     # A joint may well be called wrist_deg, and then that is no unit.
     if unit and name not in joints:
         name, scale = column.name, unit.scale
-    name = name.removeprefix("'")
-    spellings = {joint.casefold() + ending: joint + ending for joint in joints for ending in DERIVATIVES}
-    if name not in joints:
-        name = TIME if name.casefold() in _TIME_NAMES else spellings.get(name.casefold(), name)
-    return name, column.numbers() * scale
+    return name.removeprefix("'"), column.numbers() * scale
+
+
+def _spellings(names: Sequence[str], joints: Sequence[str]) -> dict[str, str]:
+    """Our spelling of names that differ in case or punctuation. To miss a velocity would change the curve."""
+
+    def letters(name: str) -> str:
+        return re.sub(r"[\W_]", "", name.casefold())
+
+    ours = {letters(name): TIME for name in _TIME_NAMES} | {letters(joint): joint for joint in joints}
+    bases = {letters(name): name for name in names} | ours
+    for ending, words in _RATE_WORDS.items():
+        ours |= {base + word: name + ending for base, name in bases.items() for word in words}
+    exact = {name + ending for name in joints or names for ending in DERIVATIVES[1:]}.union(joints)
+    return {name: ours[letters(name)] for name in names if name not in exact and letters(name) in ours}
