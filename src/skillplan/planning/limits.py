@@ -80,7 +80,7 @@ def _worst(robot: Robot, order: int, beyond: Floats, times: Floats) -> Failure |
     if (amount := float(beyond[row, joint])) <= 0:
         return None
     kinds: tuple[Kind, ...] = ("position", "velocity", "acceleration")
-    name, unit = robot.joint_names[joint], robot.units[joint] + ("", "/s", "/s²")[order]
+    name, unit = robot.joint_names[joint], robot.units[joint] + ("", "/s", "/s^2")[order]
     time = float(np.broadcast_to(times, beyond.shape)[row, joint])
     message = f"Joint {name!r} passes its {kinds[order]} limit at t = {time:.2f} s, by {amount:.3g} {unit}."
     return Failure(kinds[order], message, name, None, time, amount)

@@ -174,7 +174,7 @@ class Plan(Judged):
         if self.scene.obstacles and self.clearance is not None:
             facts.append(f"clearance {1e3 * self.clearance:.0f} mm")
         if self.skill_deviation is not None:
-            facts.append(f"within {self.skill_deviation:.1f} σ of the skill")
+            facts.append(f"within {self.skill_deviation:.1f} sigma of the skill")
         if self.joins_at is not None:
             facts.append(f"which it joins only at {self.joins_at:.1f} s")
         return f"<Plan ok: {', '.join(facts)}; planned in {1e3 * self.seconds:.1f} ms>"
