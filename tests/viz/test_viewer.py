@@ -2,6 +2,7 @@
 
 import io
 import json
+import shlex
 import signal
 import subprocess
 import sys
@@ -20,7 +21,9 @@ from websockets.sync.client import connect
 
 import skillplan as sp
 from skillplan import demo, viz
-from skillplan.cli import run
+from skillplan.cli import run, values
+from skillplan.viz.viewer import movables
+from skillplan.viz.viewer.arrangement import Arrangement
 from skillplan.viz.viewer.downloads import packed
 from skillplan.viz.viewer.editor import Editor
 from skillplan.viz.viewer.server import start_server, stop_server
@@ -53,6 +56,37 @@ def test_the_ending_follows_a_dragged_object(name):
         for offset in ([0, 0.05, 0.05], [-0.05, 0, 0.1]):  # the second does not add to the first
             viewer.move(name, shifted(lid, offset))
             np.testing.assert_allclose(viewer.motion.path[-1], np.add(lid.position, offset), atol=0.01)
+
+
+def test_an_object_and_its_obstacle_move_as_one():
+    lid = sp.Pose((0.5, -0.09, 0.02))
+    demos = [sp.Demonstration(one.times, one.positions, objects={"lid": lid}) for one in demo.demonstrations()]
+    scene = sp.Scene([sp.Compound([sp.Sphere(0.01), sp.Box((0.04, 0.01, 0.01))], pose=lid, name="lid")])
+    with viz.Viewer(sp.Query(demo.robot(), demo.starts()[0], scene, skill=sp.learn(demos)), port=0) as viewer:
+        viewer.move("lid", shifted(lid, (0, 0.05, 0.05)))
+        np.testing.assert_allclose(viewer.motion.scene.obstacles[0].pose.position, (0.5, -0.04, 0.07))
+        np.testing.assert_allclose(viewer.motion.path[-1], (0.5, -0.04, 0.16), atol=0.01)
+
+
+def test_undo_takes_back_one_gesture_and_a_reset_too(plan):
+    arrangement, start = Arrangement(plan.query), next(movables.targets(plan.query))
+    for height, gesture in [(0.1, "first"), (0.2, "first"), (0.3, "second"), (0.4, "second")]:
+        arrangement.move(start, sp.Pose((0.3, 0, height)), gesture)
+    arrangement.reset()
+    heights = []
+    while arrangement.can_undo:
+        heights.append(arrangement.pose(start).position[2])
+        arrangement.undo()
+    assert heights == [start.pose.position[2], 0.4, 0.2]
+    assert arrangement.query is plan.query
+
+
+def test_the_command_names_each_target_as_the_command_line_reads_it():
+    via = [sp.Target((0.25, -0.45, 0.3), phase=0.4, tolerance=0.01), sp.Target(orientation=(0, 0.6, 0, 0.8))]
+    query = sp.Query(demo.robot(), demo.starts()[0], via=via, goal=sp.Target((-0.1, 0.2, 1e-5), (1, 0, 0, 0)))
+    words = shlex.split(viz.CommandLine(["move"]).text(query, None))
+    assert words[2::2] == ["--start", "--via", "--via", "--goal"]
+    assert [values.target(word) for word in words[3::2]] == [sp.Target(joints=query.start), *via, query.goal]
 
 
 def test_a_goal_and_a_via_point_can_be_dragged():

@@ -15,10 +15,15 @@ from skillplan.formats.documents import noting_reads
 INPUT = click.Path(path_type=Path, readable=False)
 OUTPUT = click.Path(path_type=Path, readable=False)
 
+TYPED = "skillplan.typed"  # the key, in the context's `meta`, of the command's words as they were typed
 _INPUTS = "skillplan.inputs"
 
 
 class _GuardedCommand(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.meta[TYPED] = list(args)
+        return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
         with noting_reads() as inputs:
             ctx.meta[_INPUTS] = inputs

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
@@ -11,6 +10,8 @@ import click
 import skillplan as sp
 from skillplan.errors import SkillplanError
 from skillplan.formats.documents import checked_mapping, unique_keys
+from skillplan.formats.typed import number as number
+from skillplan.formats.typed import numbers as numbers
 
 TARGET_HELP = """\b
 A TARGET is one of
@@ -23,22 +24,6 @@ and, for a via-point, :phase=0..1."""
 _PLACES = ("joints", "position", "orientation")
 _FORMS = {3: "position", 7: "pose"}  # by their count of numbers
 _SETTINGS = ("phase", "tolerance", "angle_tolerance")
-
-
-def numbers(value: Any) -> list[float]:
-    """From a list, or from text with commas or spaces between the numbers and perhaps brackets around them."""
-    words = re.split(r"\s*,\s*|\s+", value.replace("−", "-").strip("[]() \t\n,")) if isinstance(value, str) else value
-    try:
-        return [float(word) for word in (words if isinstance(words, list) else [words])]
-    except (TypeError, ValueError, OverflowError) as error:
-        raise SkillplanError(f"{str(value)[:80]!r} is not a list of numbers such as 0.1,-0.2,0.3.") from error
-
-
-def number(value: Any) -> float:
-    values = numbers(value)
-    if len(values) != 1:
-        raise SkillplanError(f"{value!r} is not one number with a decimal point.")
-    return values[0]
 
 
 def pose(value: Any) -> sp.Pose:

@@ -11,10 +11,13 @@ import skillplan as sp
 from skillplan import viz
 from skillplan.cli.options import object_options, query_options, required, robot_options, scene_options
 from skillplan.cli.output import Status, answer
-from skillplan.cli.paths import INPUT, command
+from skillplan.cli.paths import INPUT, TYPED, command
 from skillplan.cli.show import is_skill, load_subject, skill_option
 from skillplan.cli.values import check_targets
 from skillplan.errors import SkillplanError
+
+_SCENE_OPTIONS = {"scene_files", "allow"}
+_PAGE_OPTIONS = {"start", "via", "goal", "placed", "skill", "port", "json"}  # the page's to state, or of no use
 
 
 @command
@@ -46,13 +49,28 @@ def view(
             raise SkillplanError("--skill goes with a trajectory; to plan with a skill, give it as PATH.")
         check_targets(query, required(robot))
         learned = sp.Skill.load(path) if path else None
-        viewer = viz.Viewer(sp.Query(required(robot), scene=scene, skill=learned, objects=objects, **query), port=port)
+        asked = sp.Query(required(robot), scene=scene, skill=learned, objects=objects, **query)
+        viewer = viz.Viewer(asked, port=port, command=_command_line("plan" if path else "move", path))
     elif query:
         raise SkillplanError(f"A trajectory is shown as it is, and takes no --{next(iter(query)).replace('_', '-')}.")
     else:
         subject = load_subject(path, robot, scene, skill, objects)
-        viewer = viz.Viewer(subject, scene=scene if is_skill(path) else None, port=port)
+        shown_with = scene if is_skill(path) else None
+        viewer = viz.Viewer(subject, scene=shown_with, port=port, command=_command_line("check", path))
     with viewer:
         status = answer({"url": viewer.url}, f"Open {viewer.url} in a browser. Ctrl-C stops the viewer.")
         viewer.wait()
     return status
+
+
+def _command_line(verb: str, path: Path | None) -> viz.CommandLine:
+    """This command's own options as they were typed, for the command that repeats what the page shows."""
+    context = click.get_current_context()
+    typed = context.command.make_parser(context).parse_args(list(context.meta[TYPED]))[0]
+    fixed, scene = [verb, *([str(path)] if path else [])], list[str]()
+    for option in context.command.params:
+        if isinstance(option, click.Option) and option.name in typed.keys() - _PAGE_OPTIONS:
+            for value in typed[option.name] if option.multiple else [typed[option.name]]:
+                words = option.opts[:1] if option.is_flag else [option.opts[0], value]
+                (scene if option.name in _SCENE_OPTIONS else fixed).extend(words)
+    return viz.CommandLine(fixed, scene)

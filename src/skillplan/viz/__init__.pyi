@@ -12,3 +12,4 @@ from .skill_plots import plot_prior as plot_prior
 from .space_plots import plot_paths as plot_paths
 from .space_plots import plot_scene as plot_scene
 from .viewer.app import Viewer as Viewer
+from .viewer.command_line import CommandLine as CommandLine

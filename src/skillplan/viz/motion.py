@@ -12,6 +12,7 @@ from skillplan.failure import Failure
 from skillplan.geometry.arrays import Floats
 from skillplan.planning.clearance import clearances
 from skillplan.planning.plan import Plan
+from skillplan.planning.query import Query
 from skillplan.planning.target import as_target
 from skillplan.planning.verdict import check
 from skillplan.robot.robot import Robot
@@ -29,6 +30,7 @@ class Motion:
     Attributes:
         trajectory: None for a plan that failed before any attempt.
         still: the joint positions to show in that case, if the query has any.
+        query: what was asked, if this is a plan.
     """
 
     robot: Robot
@@ -38,6 +40,7 @@ class Motion:
     clearance: float | None
     skill: Skill | None = None
     still: Floats | None = None
+    query: Query | None = None
 
     @classmethod
     def checked(
@@ -58,7 +61,7 @@ class Motion:
             )
         trajectory = plan.trajectory if plan.ok else plan.unsafe_trajectory
         still = None if trajectory else _telling_joints(plan)
-        return cls(plan.robot, plan.scene, trajectory, plan.failure, plan.clearance, plan.skill, still)
+        return cls(plan.robot, plan.scene, trajectory, plan.failure, plan.clearance, plan.skill, still, plan.query)
 
     @property
     def headline(self) -> str:

@@ -29,6 +29,11 @@ class Solid(NamedTuple):
     faces: Ints  # (F, 3)
     colour: str = style.OBSTACLE
 
+    @property
+    def centre(self) -> Floats:
+        """The middle of its bounding box, which for a cloud or a mesh may be far from its origin."""
+        return (self.vertices.min(axis=0) + self.vertices.max(axis=0)) / 2 if len(self.vertices) else np.zeros(3)
+
     def placed(self, pose: Pose) -> Solid:
         return self._replace(vertices=pose.apply(self.vertices))
 

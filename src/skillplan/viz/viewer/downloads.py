@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from skillplan.errors import SkillplanError
 from skillplan.scene.scene import Scene
 from skillplan.trajectory import Trajectory
+from skillplan.viz.viewer.command_line import scene_file_name
 from skillplan.viz.viewer.editor import Editor
 
 if TYPE_CHECKING:
@@ -44,7 +45,8 @@ class Downloads:
         _send(event, f"trajectory{_FORMATS[self._format.value]}", trajectory.save if trajectory else _refuse)
 
     async def _on_scene(self, event: GuiEvent[Any]) -> None:
-        _send(event, "scene.json", (self._editor.query.scene or Scene()).save)
+        scene = self._editor.query.scene or Scene()
+        _send(event, scene_file_name(scene), scene.save)
 
 
 def packed(name: str, write: Callable[[Path], None]) -> tuple[str, bytes]:

@@ -91,7 +91,7 @@ def planner(first: Query) -> Solver:
         if joints is not None and query.start is not first.start:
             # The arm follows its tool from where it was, rather than jump to whichever posture plans best.
             way = move(query.robot, joints, query.start, time_budget=_DRAG_BUDGET)
-            query = replace(query, start=way.trajectory.positions[-1]) if way.ok else query
+            query = replace(query, start=way.trajectory.positions[-1].round(6)) if way.ok else query
         return Motion.of(answer(query))
 
     return solve

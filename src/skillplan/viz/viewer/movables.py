@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
+from skillplan.geometry.arrays import Floats
 from skillplan.geometry.pose import IDENTITY, Pose
 from skillplan.planning.query import Query
 from skillplan.planning.target import Place, Target, as_target
@@ -15,22 +16,22 @@ from skillplan.viz.style import label
 START = "start"
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Movable:
-    """Something in the world, and where it is now."""
+    """Something in the world that can be put elsewhere."""
 
     title: str  # unique, printable, and shown as text
-    pose: Pose
+    pose: Pose  # in the first query
     put: Callable[[Pose, Query], Query]
     name: str | None = None  # the user's own
+    centre: Pose = IDENTITY  # where its arrows sit, in its own frame
 
 
-def obstacles(scene: Scene) -> list[Movable]:
-    """In the scene's order."""
-    return [
-        Movable(f"obstacle {number}: {label(one.name, 60)}", one.pose, partial(_put_obstacle, one.name), one.name)
-        for number, one in enumerate(scene.obstacles, 1)
-    ]
+def obstacles(scene: Scene, centres: Mapping[str, Floats]) -> Iterator[Movable]:
+    """In the scene's order. One that is named like an object of the skill is that object, and moves it."""
+    for number, one in enumerate(scene.obstacles, 1):
+        title, put = f"obstacle {number}: {label(one.name, 60)}", partial(_put_obstacle, one.name)
+        yield Movable(title, one.pose, put, one.name, Pose(centres[one.name]))
 
 
 def targets(query: Query) -> Iterator[Movable]:
@@ -46,27 +47,35 @@ def targets(query: Query) -> Iterator[Movable]:
 
 
 def objects(query: Query) -> list[Movable]:
-    """A skill's objects. One that was taught without any is moved as a whole, by its end."""
+    """Those of a skill's objects that are no obstacles. A skill with no objects is moved as a whole, by its end."""
     if query.skill is None:
         return []
-    placed = query.skill.place(query.objects or {})
+    placed, in_scene = query.skill.place(query.objects or {}), (query.scene or Scene()).names
     if not placed.objects:
         end = Pose(placed.positions(1.0))
-        here = replace(placed, unplaced=None)  # so that a drag adds to any earlier `place`
-        return [Movable("skill", end, lambda pose, old: replace(old, skill=here, objects=pose @ end.inverse()))]
+        return [Movable("skill", end, partial(_put_skill, end))]
     return [
         Movable(f"object {number}: {label(name, 60)}", pose, partial(_put_object, name), name)
         for number, (name, pose) in enumerate(placed.objects.items(), 1)
+        if name not in in_scene
     ]
 
 
 def _put_obstacle(name: str, pose: Pose, query: Query) -> Query:
-    return replace(query, scene=(query.scene or Scene()).moved(name, pose))
+    moved = replace(query, scene=(query.scene or Scene()).moved(name, pose))
+    return _put_object(name, pose, moved) if query.skill and name in query.skill.objects else moved
 
 
 def _put_object(name: str, pose: Pose, query: Query) -> Query:
-    others = query.skill.place(query.objects or {}).objects if query.skill else {}
+    others = query.objects if isinstance(query.objects, Mapping) else {}  # a lone pose was this object's
     return replace(query, objects={**others, name: pose})
+
+
+def _put_skill(end: Pose, pose: Pose, query: Query) -> Query:
+    """The drag adds to any displacement that the query had, or that `place` had given to its skill."""
+    if isinstance(query.objects, Pose):
+        return replace(query, objects=pose @ end.inverse() @ query.objects)
+    return replace(query, skill=query.skill and replace(query.skill, unplaced=None), objects=pose @ end.inverse())
 
 
 def _put_target(index: int, first: Target, pose: Pose, query: Query) -> Query:

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from viser import MeshHandle, SceneNodeHandle, ViserServer
 
 _MOST_NAMES = 12
+_MOMENT = 0.05  # s on either side of a failure
 
 
 class World:
@@ -29,6 +30,7 @@ class World:
 
     Attributes:
         obstacles: their meshes by name, in the scene's order.
+        centres: the middle of each, in its own frame.
     """
 
     def __init__(self, server: ViserServer, scene: Scene, robot: Robot | None) -> None:
@@ -40,6 +42,7 @@ class World:
         self.layers = {name: self._nodes.add_frame(f"/{name}", show_axes=False) for name in ("taught", "tube", "names")}
         self._obstacle_solids, self._link_solids = obstacle_solids(scene), link_solids(robot) if robot else {}
         self.obstacles = self._add_meshes("obstacles", self._obstacle_solids)
+        self.centres = {name: solid.centre for name, solid in self._obstacle_solids.items()}
         self._links = self._add_meshes("links", self._link_solids)
         self._names = {
             name: self._nodes.add_label(f"/names/{number}", style.label(name), anchor="center-center")
@@ -48,7 +51,10 @@ class World:
         }
         self._path = self._add_line("/path", np.zeros((2, 3)), style.PATH, 4.0)
         self._skill: Skill | None = None
+        self._marker_names: dict[str, SceneNodeHandle] = {}
         self.show_scene(scene)
+        if robot:
+            self._place_links(robot.link_poses(np.clip(0.0, robot.lower, robot.upper)))
 
     def look_at(self, points: Floats) -> None:
         """Aim new pages' cameras so that points (N, 3) fit, from the side on which they spread widest."""
@@ -62,7 +68,7 @@ class World:
         for obstacle in scene.obstacles:
             place(self.obstacles[obstacle.name], obstacle.pose)
             if obstacle.name in self._names:
-                self._names[obstacle.name].position = obstacle.pose.position
+                self._names[obstacle.name].position = obstacle.pose.apply(self.centres[obstacle.name])
 
     def show_demonstrations(self, skill: Skill) -> None:
         for number, example in enumerate(skill.demonstrations):
@@ -89,19 +95,31 @@ class World:
             _paint(self.obstacles, self._obstacle_solids, motion.culprits[1], style.STRUCK)
 
     def show_arm(self, motion: Motion, time: float) -> None:
-        """The links at fault are red from the moment of failure on."""
+        """The links at fault are red at the moment of failure. If nothing says where the arm is, it stays."""
         q = motion.joints_at(time)
-        poses = {} if q is None else motion.robot.link_poses(q)
-        for name, link in self._links.items():
-            link.visible = q is not None
-            if poses:
-                place(link, poses[name])
-        failing = motion.moment is None or time >= motion.moment
+        if q is not None:
+            self._place_links(motion.robot.link_poses(q))
+        if motion.trajectory:
+            failing = motion.moment is not None and abs(time - motion.moment) <= _MOMENT
+        else:
+            failing = q is not None
         _paint(self._links, self._link_solids, motion.culprits[0] if failing else frozenset(), style.DANGER)
 
-    def add_marker(self, number: int, pose: Pose) -> SceneNodeHandle:
-        """A ball for something that can be dragged but has no shape."""
-        return self._nodes.add_icosphere(f"/markers/{number}", 0.012, _rgb(style.PATH), position=pose.position)
+    def add_marker(self, number: int, title: str, pose: Pose) -> SceneNodeHandle:
+        """A ball with a label, for something that can be dragged but has no shape."""
+        ball = self._nodes.add_icosphere(f"/markers/{number}", 0.012, _rgb(style.PATH))
+        name = self._nodes.add_label(f"/names/marker {number}", style.label(title), anchor="bottom-center")
+        self._marker_names[ball.name] = name
+        self.move_marker(ball, pose)
+        return ball
+
+    def move_marker(self, ball: SceneNodeHandle, pose: Pose) -> None:
+        place(ball, pose)
+        self._marker_names[ball.name].position = np.add(pose.position, (0, 0, 0.018))
+
+    def _place_links(self, poses: dict[str, Pose]) -> None:
+        for name, link in self._links.items():
+            place(link, poses[name])
 
     def _add_meshes(self, folder: str, solids: dict[str, Solid]) -> dict[str, MeshHandle]:
         return {
