@@ -1,4 +1,4 @@
-"""The one place that knows Numba.
+"""How functions are compiled. With `native`, it is all that knows Numba.
 
 Compiled code runs without Numba's reference counting, which would otherwise cost more than the
 arithmetic. It therefore cannot allocate or return arrays: callers pass the arrays to fill.
@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import caching, codegen, compiler, event, serialize
+from numba.core import caching, ccallback, codegen, compiler, event, serialize
 from numba.extending import register_jitable
 
 from skillplan.storage import cache_folder, sealed, unsealed
@@ -55,27 +55,45 @@ _SUBROUTINE = {"no_cfunc_wrapper": True, "pipeline_class": _SubroutineCompiler}
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It is cached on disk and releases the GIL."""
-    _compiled_modules.add(function.__module__)
+    return cast(Function, cached(numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function), function))
+
+
+def by_itself(function: Callable[..., Any], signature: Any) -> Any:
+    """Compile a function now, for callers that have its `address`. It is cached on disk."""
+    compiled = cached(ccallback.CFunc(function, (signature.args, signature.return_type), {}, _OPTIONS), function)
+    compiled.compile()
+    return compiled
+
+
+def cached(compiled: Any, function: Callable[..., Any]) -> Any:
+    """Have Numba keep what it makes of a function in our cache."""
+    watch(function)
+    if numba.config.DISABLE_JIT:
+        return compiled
     users_folder = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(cache_folder() / "kernels" / _fingerprint(function.__module__))
     try:
-        dispatcher = numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+        compiled.enable_caching()
     finally:
         numba.config.CACHE_DIR = users_folder
-    if not numba.config.DISABLE_JIT:
-        dispatcher._cache._cache_file.__class__ = _SealedFiles
-    return cast(Function, dispatcher)
+    compiled._cache._cache_file.__class__ = _SealedFiles
+    return compiled
+
+
+def watch(definition: Callable[..., Any]) -> None:
+    """Have kernels that use a definition compiled again when its module changes."""
+    _compiled_modules.add(definition.__module__)
 
 
 def subroutine(function: Function) -> Function:
     """Let kernels call a function. Called from Python, it stays plain Python."""
-    _compiled_modules.add(function.__module__)
+    watch(function)
     return cast(Function, register_jitable(**_SUBROUTINE, **_OPTIONS)(function))
 
 
 def inlined(function: Function) -> Function:
     """A `subroutine` that is always expanded in place, to spare a hot loop the passing of its arrays."""
-    _compiled_modules.add(function.__module__)
+    watch(function)
     return cast(Function, register_jitable(**_SUBROUTINE, forceinline=True, **_OPTIONS)(function))
 
 

@@ -90,7 +90,7 @@ def test_a_contact_is_allowed_for_that_link_and_that_obstacle_only(tmp_path):
     assert colliding(robot, STRAIGHT, sp.Scene([lid], [("b", "lid")])) == {"c", "lid"}
     assert colliding(robot, STRAIGHT, sp.Scene([lid, cup], [("c", "lid")])) == {"c", "cup"}
     assert colliding(robot, STRAIGHT, sp.Scene([lid.moved(sp.Pose((0.45, 0, 0)))], [("c", "lid")])) == {"b", "lid"}
-    with pytest.raises(sp.SkillplanError, match="'gripper'; the links are"):
+    with pytest.raises(sp.SkillplanError, match="'gripper'; its links are"):
         colliding(robot, STRAIGHT, sp.Scene([lid], [("gripper", "lid")]))
 
 

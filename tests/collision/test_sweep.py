@@ -125,8 +125,8 @@ def assert_levers_bound_motion(robot, oracle):
 
 def vertex_speeds(arm, frames, link, other):
     ours, theirs = frames[:, arm.links[link]["row"]], frames[:, 0 if other == SCENE else arm.links[other]["row"]]
-    cells = arm.cells[arm.links[link]["hull"] : arm.links[link]["end"]]
-    points = arm.vertices[cells["first"][0] : cells["end"][-1]] @ ours[:, :3] + ours[:, 3:]
+    cells = arm.parts.rows[arm.links[link]["hull"] : arm.links[link]["end"]]
+    points = arm.parts.vertices[cells["first"][0] : cells["end"][-1]] @ ours[:, :3] + ours[:, 3:]
     points = (points - theirs[:, 3:]) @ theirs[:, :3].swapaxes(1, 2)
     return np.linalg.norm(points[1:] - points[0], axis=2).max(axis=1)
 

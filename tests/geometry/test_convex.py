@@ -7,14 +7,23 @@ import trimesh
 from oracles import coal_distance, coal_shape, distance_to_hull, random_pose
 
 import skillplan as sp
-from skillplan.geometry.convex import BOX, CYLINDER, HULL, separation
+from skillplan.geometry.convex import BOX, CYLINDER, HULL, SOLID, separation
 
 NO_VERTICES = np.empty((0, 3))
 UP = (0.0, 0.0, 1.0)
 
 
+def gap_between(a, a_vertices, b, b_vertices, pose, enough):
+    """Each solid is a kind, a first and an end vertex, half extents and a padding."""
+    solids = np.zeros(2, SOLID).view(np.recarray)
+    for solid, fields, frame in zip(solids, (a, b), (sp.Pose().frame, pose.frame)):
+        solid.kind, solid.first, solid.end, solid.half, solid.padding = fields
+        solid.count, solid.frames[0] = 1, frame
+    return separation(solids[0], a_vertices, solids[1], b_vertices, UP, enough)[0]
+
+
 def random_solid(rng, kind):
-    """As `separation` takes it, its vertices, and as Coal takes it."""
+    """As `gap_between` takes it, its vertices, and as Coal takes it."""
     a, b, c = 10 ** rng.uniform(-3, -0.5, 3)
     if kind == "box":
         return (BOX, 0, 0, (a, b, c), 0.0), NO_VERTICES, coal.Box(2 * a, 2 * b, 2 * c)
@@ -36,7 +45,7 @@ def test_gaps_never_exceed_coals_and_come_close(kind, aligned):
         a, a_vertices, coal_a = random_solid(rng, "box" if aligned else "hull")
         b, b_vertices, coal_b = random_solid(rng, kind)
         pose = sp.Pose(rng.integers(-2, 3, 3) * 0.05) if aligned else random_pose(rng, 0.1)
-        gap = separation(a, a_vertices, b, b_vertices, pose.frame, UP, np.inf)[0]
+        gap = gap_between(a, a_vertices, b, b_vertices, pose, np.inf)
         exact = coal_distance(coal_a, coal_b, pose)
         assert gap <= max(exact, 0) + 1e-7
         if exact > 0:
@@ -52,7 +61,7 @@ def test_an_early_stop_still_underestimates():
         pose = random_pose(rng)
         exact = coal_distance(coal_a, coal_b, pose)
         if exact > 0.02:
-            assert 0.01 <= separation(a, a_vertices, b, b_vertices, pose.frame, UP, 0.01)[0] <= exact + 1e-7
+            assert 0.01 <= gap_between(a, a_vertices, b, b_vertices, pose, 0.01) <= exact + 1e-7
 
 
 @pytest.mark.parametrize("rank", [0, 1, 2])
@@ -61,6 +70,6 @@ def test_hulls_that_are_a_point_a_line_or_flat(rank):
     for _ in range(50):
         vertices, pose = rng.normal(0, 0.1, (6, rank)) @ rng.normal(size=(rank, 3)), random_pose(rng)
         ball = BOX, 0, 0, (0.0, 0.0, 0.0), 0.01
-        gap = separation((HULL, 0, 6, UP, 0.0), vertices, ball, NO_VERTICES, pose.frame, UP, np.inf)[0]
+        gap = gap_between((HULL, 0, 6, UP, 0.0), vertices, ball, NO_VERTICES, pose, np.inf)
         exact = distance_to_hull(vertices, np.array(pose.position)) - 0.01
         assert exact - 0.011 * abs(exact) - 3e-5 <= gap <= exact + 1e-7

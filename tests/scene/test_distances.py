@@ -156,11 +156,11 @@ def test_allowed_contacts_are_looked_up_without_a_search():
             Name.comparisons += 1
             return str.__eq__(self, other)
 
-    balls = [sp.Sphere(0.01, name=Name(i)) for i in range(200)]
+    balls = [sp.Sphere(0.01, pose=sp.Pose((0.5, 0, 0)), name=Name(i)) for i in range(200)]
     scene = sp.Scene(balls, [("hand", str(i)) for i in range(1, 200, 2)] + [("forearm", "4")])
     robot = demo.robot()
-    allowed = dict(zip(robot.body.names, Checker(robot, scene).space.allowed))
+    checker = Checker(robot, scene)
     assert Name.comparisons < 1000
-    assert np.flatnonzero(allowed.pop("hand")).tolist() == list(range(1, 200, 2))
-    assert np.flatnonzero(allowed.pop("forearm")).tolist() == [4]
-    assert not np.any(list(allowed.values()))
+    pairs = checker.arm.checks[checker.is_allowed]
+    allowed = [(robot.body.names[link], checker.arm.bodies[body]["obstacle"]) for link, body in pairs]
+    assert allowed == [("hand", i) for i in range(1, 200, 2)] + [("forearm", 4)]

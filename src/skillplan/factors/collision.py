@@ -3,12 +3,10 @@
 import numpy as np
 
 from skillplan.collision.checker import Checker
-from skillplan.collision.probe import SCENE, Workspace, probe
+from skillplan.collision.probe import Workspace, add_contact_gradient, probe
 from skillplan.geometry.arrays import Floats, Ints
-from skillplan.geometry.vectors import load, scale
 from skillplan.inference.chain import Chain, Residuals, Stencil
 from skillplan.jit import kernel
-from skillplan.robot.kinematics import add_point_gradient
 
 _FORESIGHT = 0.015  # m beyond the clearance within which an obstacle is shown to the solver
 _SELF_FORESIGHT = 0.005  # m; less, since some links are always near each other
@@ -20,6 +18,7 @@ class CollisionFactor:
     def __init__(self, checker: Checker, stencil: Stencil, clearances: Floats, give: float) -> None:
         self._space, self._stencil, self._clearances, self._give = checker.space, stencil, clearances, give
         self._reach = clearances + np.where(checker.is_self, _SELF_FORESIGHT, _FORESIGHT)
+        self._reach[:, checker.is_allowed] = -np.inf
 
     def linearize(self, chain: Chain) -> Residuals:
         most = len(self._reach) * len(self._space.contacts)
@@ -53,7 +52,7 @@ def _collision_rows(
     values: Floats,
     rows: Floats,
 ) -> int:
-    arm, dofs = space.arm, len(q)
+    dofs = len(q)
     count = 0
     for sample in range(len(weights)):
         segment = sample_segments[sample]
@@ -62,13 +61,10 @@ def _collision_rows(
             for k in range(4):
                 q[dof] += weights[sample, k] * ends[segment, k, dof]
         for contact in space.contacts[: probe(space, q, reach[sample], False)]:
-            row, point, toward = rows[count], load(contact.point), scale(load(contact.normal), -1 / give)
+            row = rows[count]
             for dof in range(dofs):
                 row[dof] = 0.0
-            link, other = arm.checks[contact.check, 0], arm.checks[contact.check, 1]
-            add_point_gradient(arm.joints, space.frames, arm.links[link].row, point, toward, row)
-            if other != SCENE:
-                add_point_gradient(arm.joints, space.frames, arm.links[other].row, point, scale(toward, -1.0), row)
+            add_contact_gradient(space, contact, -1 / give, row)
             for k in range(3, -1, -1):
                 for dof in range(dofs):
                     row[k * dofs + dof] = weights[sample, k] * row[dof]

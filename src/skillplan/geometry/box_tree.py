@@ -5,18 +5,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skillplan.geometry.arrays import Floats, Ints, Record, Records
-from skillplan.geometry.convex import BOX, HULL, Convex, Gap, primitive_distance, separation
-from skillplan.geometry.vectors import Frame, Vector, cross, dot, load, rotate, subtract, transform, untransform
+from skillplan.geometry.arrays import Bools, Floats, Ints, Records
+from skillplan.geometry.vectors import Vector, cross, dot, load, subtract
 from skillplan.jit import inlined, kernel, subroutine
 
 # A branch's children are `children` and the node after it. A leaf has none, and is the triangle that
-# starts at vertex `corner`, or its own box if that is negative.
-NODE = np.dtype([("centre", np.float64, 3), ("half", np.float64, 3), ("children", np.int32), ("corner", np.int32)])
+# starts at vertex `corner`, or its own box if that is negative. At least one leaf of each connected piece is a seed,
+# and so is every branch above it.
+NODE = np.dtype(
+    [("centre", "f8", 3), ("half", "f8", 3), ("children", np.int32), ("corner", np.int32), ("is_seed", np.bool_)],
+    align=True,
+)
 STACK_SIZE = 96
 
 _MOST_SPATIAL_SPLITS = 48  # deeper nodes are halved by count, which bounds the depth
-_TOLERANCE = 0.05  # a branch is skipped if it cannot come nearer than this share of the best distance
 
 
 class BoxTree(NamedTuple):
@@ -24,10 +26,10 @@ class BoxTree(NamedTuple):
     vertices: Floats  # three for each triangle
 
 
-def triangle_tree(triangles: Floats) -> BoxTree:
-    """`triangles` is (F, 3, 3)."""
+def triangle_tree(triangles: Floats, seeds: Bools | None = None) -> BoxTree:
+    """`triangles` is (F, 3, 3). Without `seeds` (F,), each counts as a piece by itself."""
     corners = np.arange(0, 3 * len(triangles), 3)
-    return BoxTree(_nodes(triangles.min(axis=1), triangles.max(axis=1), corners), triangles.reshape(-1, 3))
+    return BoxTree(_nodes(triangles.min(axis=1), triangles.max(axis=1), corners, seeds), triangles.reshape(-1, 3))
 
 
 def voxel_tree(lower: Floats, upper: Floats) -> BoxTree:
@@ -35,9 +37,10 @@ def voxel_tree(lower: Floats, upper: Floats) -> BoxTree:
     return BoxTree(_nodes(lower, upper, np.full(len(lower), -1)), np.empty((0, 3)))
 
 
-def _nodes(lower: Floats, upper: Floats, corners: Ints) -> Records:
+def _nodes(lower: Floats, upper: Floats, corners: Ints, seeds: Bools | None = None) -> Records:
     nodes = np.zeros(2 * len(lower) - 1, NODE)
-    _build(np.column_stack([lower, upper, corners]), np.empty((STACK_SIZE, 4), np.int64), nodes)
+    pieces = np.column_stack([lower, upper, corners, np.ones(len(lower)) if seeds is None else seeds])
+    _build(pieces, np.empty((STACK_SIZE, 4), np.int64), nodes)
     return nodes
 
 
@@ -55,13 +58,17 @@ def _build(pieces: Floats, stack: Ints, nodes: Records) -> None:
                 low, high = min(low, pieces[i, axis]), max(high, pieces[i, 3 + axis])
             node.centre[axis], node.half[axis] = (low + high) / 2, (high - low) / 2
             longest = axis if node.half[axis] > node.half[longest] else longest
+        for i in range(first, end):
+            if pieces[i, 7]:
+                node.is_seed = True
+                break
         if end - first == 1:
             node.corner = pieces[first, 6]
             continue
         middle = first
         for i in range(first, end):
             if pieces[i, longest] + pieces[i, 3 + longest] < 2 * node.centre[longest]:
-                for column in range(7):
+                for column in range(8):
                     pieces[i, column], pieces[middle, column] = pieces[middle, column], pieces[i, column]
                 middle += 1
         if not first < middle < end or depth > _MOST_SPATIAL_SPLITS:
@@ -72,56 +79,14 @@ def _build(pieces: Floats, stack: Ints, nodes: Records) -> None:
             top, used = top + 1, used + 1
 
 
-@inlined
-def _from_node(node: Record, p: Vector) -> tuple[float, Vector]:
-    return primitive_distance(BOX, load(node.half), subtract(p, load(node.centre)))
-
-
 @subroutine
-def tree_separation(
-    a: Convex,
-    a_vertices: Floats,
-    sphere: tuple[Vector, float],
-    nodes: Records,
-    vertices: Floats,
-    X_AB: Frame,
-    enough: float,
-    stack: Ints,
-) -> Gap:
-    """`separation` between a convex solid, which lies in `sphere`, and the nearest piece of a tree."""
-    centre = untransform(X_AB, sphere[0])
-    nearest = (math.inf, sphere[0], sphere[0])
-    skipped = math.inf
-    stack[0], top = 0, 1
-    while top and nearest[0] > 0:
-        top -= 1
-        node = nodes[stack[top]]
-        distance, normal = _from_node(node, centre)
-        if distance - sphere[1] >= enough:
-            skipped = min(skipped, distance - sphere[1])
-            continue
-        is_triangle = node.children == 0 and node.corner >= 0
-        piece = (HULL if is_triangle else BOX, np.int64(node.corner), np.int64(node.corner) + 3, load(node.half), 0.0)
-        X_AP = X_AB if is_triangle else (X_AB[0], X_AB[1], X_AB[2], transform(X_AB, load(node.centre)))
-        gap = separation(a, a_vertices, piece, vertices, X_AP, rotate(X_AB, normal), enough)  # type: ignore[arg-type]
-        if gap[0] >= enough:
-            skipped = min(skipped, gap[0])
-        elif node.children == 0:
-            nearest, enough = gap, gap[0] * (1 - _TOLERANCE * (sphere[1] > 0))
-        else:
-            left = node.children
-            right_is_nearer = _from_node(nodes[left + 1], centre)[0] < _from_node(nodes[left], centre)[0]
-            stack[top], stack[top + 1] = left + 1 - right_is_nearer, left + right_is_nearer
-            top += 2
-    return min(nearest[0], skipped), nearest[1], nearest[2]
-
-
-@subroutine
-def tree_encloses(nodes: Records, vertices: Floats, p: Vector, stack: Ints) -> bool:
+def tree_encloses(nodes: Records, vertices: Floats, p: Vector, is_link: bool, stack: Ints) -> bool:
     """Whether a point is inside a mesh: a ray from it, in each of six directions, leaves more often than it enters.
 
-    An open surface, or a room whose faces point inward, encloses nothing.
+    An open surface, or a room whose faces point inward, encloses nothing. A robot's link is solid even if its mesh
+    has holes or faces the wrong way, so there four rays that cross unevenly suffice.
     """
+    escapes = 0
     for ray in range(6):
         axis, sign = ray // 2, 1.0 if ray % 2 else -1.0
         # The slight tilt keeps the ray off the edges of meshes that are drawn on a grid.
@@ -140,7 +105,8 @@ def tree_encloses(nodes: Records, vertices: Floats, p: Vector, stack: Ints) -> b
                 top += 2
             elif not missed and node.corner >= 0:
                 exits += _crossing(vertices[node.corner :], p, direction)
-        if exits <= 0:
+        escapes += exits == 0 if is_link else exits <= 0
+        if escapes > 2 * is_link:
             return False
     return True
 

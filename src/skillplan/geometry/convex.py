@@ -6,13 +6,17 @@ Rounding or an early stop therefore never reports free space that is not there.
 
 import math
 
-from skillplan.geometry.arrays import Floats
+import numpy as np
+
+from skillplan.geometry.arrays import Floats, Record
 from skillplan.geometry.vectors import (
-    Frame,
     Vector,
+    add,
     add_scaled,
     cross,
     dot,
+    load,
+    load_frame,
     norm,
     scale,
     subtract,
@@ -22,10 +26,23 @@ from skillplan.geometry.vectors import (
 from skillplan.jit import inlined, subroutine
 
 HULL, BOX, CYLINDER = range(3)
+MOST_FRAMES = 16
 
-# A convex core grown by a padding: kind, a hull's first and end vertex, half extents, padding.
+# A convex core, placed at each of `count` frames in the world. The solid is the copies' hull, grown by `padding`.
 # A sphere is a box of no extent with a padding; a cylinder's half extents are (radius, radius, length / 2).
-Convex = tuple[int, int, int, Vector, float]
+SOLID = np.dtype(
+    [
+        ("kind", np.int64),
+        ("first", np.int64),  # a hull is that of vertices[first:end]
+        ("end", np.int64),
+        ("centre", np.float64, 3),  # of a box or cylinder, or of a box around a hull
+        ("half", np.float64, 3),
+        ("padding", np.float64),
+        ("count", np.int64),
+        ("frames", np.float64, (MOST_FRAMES, 4, 3)),
+    ],
+    align=True,
+)
 
 # Distance (negative: overlap), the unit normal from the second solid to the first, a witness point on the first.
 Gap = tuple[float, Vector, Vector]
@@ -61,21 +78,32 @@ def primitive_distance(kind: int, half: Vector, p: Vector) -> tuple[float, Vecto
 
 
 @inlined
-def _support(solid: Convex, vertices: Floats, d: Vector) -> Vector:
-    """The point of the core that lies farthest along `d`."""
-    kind, first, end, half, _ = solid
-    if kind == BOX:
-        return math.copysign(half[0], d[0]), math.copysign(half[1], d[1]), math.copysign(half[2], d[2])
-    if kind == CYLINDER:
+def _core_support(solid: Record, vertices: Floats, d: Vector) -> Vector:
+    half, centre = load(solid.half), load(solid.centre)
+    if solid.kind == BOX:
+        return add(centre, (math.copysign(half[0], d[0]), math.copysign(half[1], d[1]), math.copysign(half[2], d[2])))
+    if solid.kind == CYLINDER:
         stretch = half[0] / math.sqrt(d[0] * d[0] + d[1] * d[1] + 1e-300)
-        return d[0] * stretch, d[1] * stretch, math.copysign(half[2], d[2])
-    first = max(first, 0)  # lets the compiler drop the handling of negative indices
+        return add(centre, (d[0] * stretch, d[1] * stretch, math.copysign(half[2], d[2])))
+    first = max(solid.first, 0)  # lets the compiler drop the handling of negative indices
     best, farthest = first, -math.inf
-    for i in range(first, end):
+    for i in range(first, solid.end):
         along = vertices[i, 0] * d[0] + vertices[i, 1] * d[1] + vertices[i, 2] * d[2]
         if along > farthest:
             best, farthest = i, along
     return vertices[best, 0], vertices[best, 1], vertices[best, 2]
+
+
+@inlined
+def support(solid: Record, vertices: Floats, d_W: Vector) -> Vector:
+    """The point of a solid, without its padding, that lies farthest along a direction."""
+    best, farthest = d_W, -math.inf
+    for index in range(solid.count):
+        X_WS = load_frame(solid.frames[index])
+        point = transform(X_WS, _core_support(solid, vertices, unrotate(X_WS, d_W)))
+        if dot(point, d_W) > farthest:
+            best, farthest = point, dot(point, d_W)
+    return best
 
 
 @inlined
@@ -107,17 +135,15 @@ def _blend(a: Vector, b: Vector, c: Vector, u: float, v: float) -> Vector:
 
 
 @subroutine
-def separation(
-    a: Convex, a_vertices: Floats, b: Convex, b_vertices: Floats, X_AB: Frame, normal: Vector, enough: float
-) -> Gap:
-    """The gap between two solids in frame A, by Gilbert, Johnson and Keerthi's method.
+def separation(a: Record, a_vertices: Floats, b: Record, b_vertices: Floats, normal: Vector, enough: float) -> Gap:
+    """The gap between two solids, by Gilbert, Johnson and Keerthi's method.
 
     `normal` is a first guess. The search stops once the gap is known to be at least `enough`.
     For solids that overlap, the depth is the least among the directions tried.
     """
-    padding = a[4] + b[4]
+    padding = a.padding + b.padding
     # A point converges in a few steps, and its distances are shown to users and stored in grids.
-    is_point = a[0] == BOX and norm(a[3]) == 0
+    is_point = a.kind == BOX and a.half[0] + a.half[1] + a.half[2] == 0
     relative_tolerance = 0.0 if is_point else _RELATIVE_TOLERANCE
     best = (-math.inf, normal, normal)
     at_most = math.inf
@@ -125,8 +151,8 @@ def separation(
     # Each corner of the simplex is a point of A − B with its point on A.
     first = second = third = (normal, normal)
     for iteration in range(32):
-        on_a = _support(a, a_vertices, scale(normal, -1.0))
-        newest = subtract(on_a, transform(X_AB, _support(b, b_vertices, unrotate(X_AB, normal))))
+        on_a = support(a, a_vertices, scale(normal, -1.0))
+        newest = subtract(on_a, support(b, b_vertices, normal))
         if dot(newest, normal) - padding > best[0]:
             best = (dot(newest, normal) - padding, normal, on_a)
         if best[0] >= enough:

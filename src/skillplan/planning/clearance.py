@@ -39,8 +39,8 @@ def least_clearance(checker: Checker, trajectory: Trajectory) -> float:
 
 
 def _measured(checker: Checker, configurations: Floats, reach: float) -> Floats:
-    distances = checker.distances(configurations, np.where(checker.is_self, -np.inf, reach))
-    least: Floats = distances[:, ~checker.is_self].min(axis=1, initial=reach)
+    distances = checker.distances(configurations, np.where((checker.is_self | checker.is_allowed), -np.inf, reach))
+    least: Floats = distances[:, ~(checker.is_self | checker.is_allowed)].min(axis=1, initial=reach)
     return least
 
 

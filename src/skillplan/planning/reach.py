@@ -74,7 +74,10 @@ def tracks(
                 break
         if free:
             return np.array(free)
-    if widest_gap > -np.inf and (contact := checker.nearest(least_blocked, _ROOM) or checker.enclosed(least_blocked)):
+    if widest_gap > -np.inf and (
+        contact := checker.nearest(least_blocked, np.where(checker.is_allowed, -np.inf, _ROOM))
+        or checker.enclosed(least_blocked)
+    ):
         raise DeadEndError(contact_failure(contact, None, f"{name} is blocked: at best, "))
     failure = _out_of_reach(robot, name, *nearest_miss)
     raise DeadEndError(failure, final=least_miss > _CLEARLY_OUT_OF_REACH + leeway)
@@ -92,8 +95,10 @@ def _out_of_reach(robot: Robot, name: str, q: Floats, pose: Floats, weights: Flo
 
 def _gaps(checker: Checker, path: Floats) -> Floats:
     """The least distance at each configuration, or at the first alone if that one is in contact."""
-    gaps: Floats = checker.distances(path[:1], _ROOM).min(axis=1, initial=_ROOM)
-    return gaps if gaps[0] < _ROOM else checker.distances(path, _ROOM).min(axis=1, initial=_ROOM)
+    gaps: Floats = checker.distances(path[:1], _ROOM)[:, ~checker.is_allowed].min(axis=1, initial=_ROOM)
+    return (
+        gaps if gaps[0] < _ROOM else checker.distances(path, _ROOM)[:, ~checker.is_allowed].min(axis=1, initial=_ROOM)
+    )
 
 
 def configurations(problem: Problem, target: Target, near: Floats, name: str, spread: float) -> Floats:

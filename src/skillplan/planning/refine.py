@@ -110,11 +110,13 @@ def _target_errors(
 
 
 def _is_cramped(checker: Checker, chain: Chain, closest: Floats, clearance: float) -> bool:
-    least = closest[~checker.is_self].min(initial=np.inf)
+    least = closest[~(checker.is_self | checker.is_allowed)].min(initial=np.inf)
     if least >= _CRAMPED * clearance:
         return False
-    at_ends = checker.distances(chain.positions[[0, -1]], np.where(checker.is_self, -np.inf, clearance))
-    return bool(least < _CRAMPED * at_ends[:, ~checker.is_self].min())
+    at_ends = checker.distances(
+        chain.positions[[0, -1]], np.where((checker.is_self | checker.is_allowed), -np.inf, clearance)
+    )
+    return bool(least < _CRAMPED * at_ends[:, ~(checker.is_self | checker.is_allowed)].min())
 
 
 def _wanted_duration(problem: Problem, guide: Guide | None) -> float:

@@ -34,6 +34,7 @@ def connect(
     """A polyline (P, joints) from `start` to one of `goals` (G, joints), best first, and that goal's index."""
     robot, ends = checker.robot, np.vstack([start, goals])
     margins = _SHARE_OF_ENDS * checker.distances(ends, _MARGIN / _SHARE_OF_ENDS).min(axis=0).clip(min=1e-4)
+    margins[checker.is_allowed] = -np.inf
     scratch = np.empty((4, max(len(margins), len(start))))
     capacity = samples + len(goals) + 1
     trees = _Trees(np.empty((2, capacity, len(start))), np.full((2, capacity), -1), np.array([1, len(goals)]))
@@ -80,6 +81,7 @@ def _free_share(space: Workspace, margins: Floats, a: Floats, b: Floats, most: f
         step = most - free
         for check in range(len(margins)):
             stride = _RESOLUTION + space.slack[check] - margins[check] if free else _RESOLUTION
+            stride = stride if margins[check] > -np.inf else np.inf
             step = min(step, stride / speeds[check])
         share = most if step == most - free else free + step
         for dof in range(len(a)):

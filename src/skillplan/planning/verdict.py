@@ -49,9 +49,9 @@ def check(trajectory: Trajectory, robot: Robot, scene: Scene | None = None) -> V
     checker = Checker(robot, fit_scene(scene, robot, trajectory.positions[0]))
     failure = curve_failure(robot, trajectory) or _enclosure(checker, trajectory)
     if failure is None:
-        margins = np.zeros(len(checker.is_self))
+        margins = np.where(checker.is_allowed, -np.inf, 0.0)
         failure = _contact(
-            checker, trajectory, sweep(checker.space, trajectory.times, trajectory.spline, margins), margins
+            checker, trajectory, sweep(checker.space, trajectory.times, trajectory.spline, 0, 0, margins), margins
         )
     clearance = least_clearance(checker, trajectory)
     if failure and failure.kind == "collision":
@@ -70,18 +70,21 @@ def certify(checker: Checker, trajectory: Trajectory, watched: float) -> Certifi
         return Certificate(failure)
     # A chord over h seconds strays from the curve by at most acceleration × h² / 8.
     strays = checker.arm.levers @ trajectory.extremes.peak(2) / 8
-    margins = strays / DEFAULT_RATE**2 + _SAMPLING_MARGIN
-    swept = sweep(checker.space, trajectory.times, trajectory.spline, margins, watched)
+    margins = np.where(checker.is_allowed, -np.inf, strays / DEFAULT_RATE**2 + _SAMPLING_MARGIN)
+    swept = sweep(checker.space, trajectory.times, trajectory.spline, 0, 0, margins, watched)
     if failure := _contact(checker, trajectory, swept, margins):
         return Certificate(failure)
-    return Certificate(None, math.sqrt((strays / (swept.room - _SAMPLING_MARGIN)).max(initial=0.0)), swept.closest)
+    return Certificate(
+        None, math.sqrt((strays / (swept.room + strays / DEFAULT_RATE**2)).max(initial=0.0)), swept.closest
+    )
 
 
 def pose_failure(checker: Checker, q: Floats, velocity: Floats | None, name: str) -> Failure | None:
     """Why the arm cannot be in a state at all. `name` is as in "The start"."""
     if failure := state_failure(checker.robot, q, velocity, name):
         return failure
-    contact = checker.nearest(q, _SAMPLING_MARGIN + TOUCH) or checker.enclosed(q)
+    contact = checker.nearest(q, np.where(checker.is_allowed, -np.inf, _SAMPLING_MARGIN + TOUCH))
+    contact = contact or checker.enclosed(q)
     return contact_failure(contact, None, f"{name} is in collision: ") if contact else None
 
 

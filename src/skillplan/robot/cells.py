@@ -11,58 +11,60 @@ from typing import NamedTuple
 import numpy as np
 
 from skillplan.geometry.arrays import Floats, Records
+from skillplan.geometry.box_tree import triangle_tree
+from skillplan.geometry.convex import HULL
+from skillplan.geometry.parts import NO_PARTS, PART, PartList, Parts, join_parts
 from skillplan.geometry.pose import IDENTITY
-from skillplan.geometry.shapes import Compound, Shape, simple_shapes
+from skillplan.geometry.shapes import Compound, Mesh, Shape, simple_shapes
 from skillplan.robot.description import Geometry
 from skillplan.robot.tree import Mount
 from skillplan.storage import cached_arrays
 
-# The hull of vertices[first:end] grown by `padding`, inside the sphere (`centre`, `radius`).
-CELL = np.dtype(
-    [
-        ("first", np.int64),
-        ("end", np.int64),
-        ("padding", np.float64),
-        ("centre", np.float64, 3),
-        ("radius", np.float64),
-    ],
-    align=True,
-)
-# cells[hull] wraps the whole link, and cells[hull + 1 : end] are its parts; all are fixed in frame `row`.
+# cells[hull] wraps the whole link, and cells[hull + 1 : end] cover its shapes; all are fixed in frame `row`.
 LINK = np.dtype([("row", np.int64), ("hull", np.int64), ("end", np.int64)], align=True)
 
-_CACHE_VERSION = 3  # raise it when the decomposition changes
+_CACHE_VERSION = 4  # raise it when the decomposition changes
 
 
 class LinkCells(NamedTuple):
-    """One link's hull and parts, in the link's frame."""
+    """One link, in its own frame: its hull and then its cells, and the exact shapes that own the cells."""
 
     cells: Records
     vertices: Floats
+    exact: Parts
 
 
 class Body(NamedTuple):
-    """All links that have a shape."""
+    """All links that have a shape. The rows of `parts` are the cells, followed by the exact shapes."""
 
     names: tuple[str, ...]
     links: Records
     cells: Records
     vertices: Floats
+    parts: Parts
 
 
 def cover(shapes: Sequence[Shape]) -> LinkCells:
     """Cells that contain the shapes."""
-    from skillplan.robot.decomposition import decompose, simplify  # slow to import, and cached robots skip it
+    from skillplan.robot.decomposition import decompose, seed_faces, simplify  # slow to import; cached robots skip it
 
-    parts = [part for shape in shapes for simple in simple_shapes(shape) for part in decompose(simple)]
-    whole = np.vstack([vertices for vertices, _ in parts]), max(padding for _, padding in parts)
-    hulls = [simplify(*hull) for hull in (whole, *parts)]
+    exact, pieces, owners = PartList(), [], [-1]
+    for index, shape in enumerate(simple for whole in shapes for simple in simple_shapes(whole)):
+        if isinstance(shape, Mesh):
+            exact.add_tree(-1, shape.pose.frame, triangle_tree(shape.vertices[shape.faces], seed_faces(shape)))
+        else:
+            exact.add_primitive(-1, shape.pose.frame, shape)
+        pieces += decompose(shape)
+        owners += [index] * (len(pieces) + 1 - len(owners))
+    whole = np.vstack([vertices for vertices, _ in pieces]), max(padding for _, padding in pieces)
+    hulls = [simplify(*hull) for hull in (whole, *pieces)]
     cells, first = [], 0
-    for vertices, padding in hulls:
+    for owner, (vertices, padding) in zip(owners, hulls):
         centre, radius = _enclosing_sphere(vertices)
-        cells.append((first, first + len(vertices), padding, centre, radius + padding))
-        first += len(vertices)
-    return LinkCells(np.array(cells, dtype=CELL), np.vstack([vertices for vertices, _ in hulls]))
+        half, end = np.abs(vertices - centre).max(axis=0), first + len(vertices)
+        cells.append((HULL, owner, IDENTITY.frame, centre, radius + padding, half, padding, 0, first, end, 0.0))
+        first = end
+    return LinkCells(np.array(cells, dtype=PART), np.vstack([vertices for vertices, _ in hulls]), exact.parts())
 
 
 def cached_cover(geometry: Geometry) -> LinkCells:
@@ -70,10 +72,12 @@ def cached_cover(geometry: Geometry) -> LinkCells:
 
     def build() -> dict[str, Records]:
         logging.getLogger("skillplan").info("Building the collision model of this robot; this happens once.")
-        return cover(geometry.read())._asdict()
+        cells, corners, exact = cover(geometry.read())
+        return {"cells": cells, "corners": corners, **exact._asdict()}
 
     stored = cached_arrays("link", f"{_CACHE_VERSION} {geometry.key}", build)
-    return LinkCells(stored["cells"].astype(CELL), stored["vertices"])
+    exact = Parts(*(stored[name].astype(like.dtype, copy=False) for name, like in NO_PARTS._asdict().items()))
+    return LinkCells(stored["cells"].astype(PART), stored["corners"], exact)
 
 
 def held_cover(shape: Shape) -> LinkCells:
@@ -89,18 +93,23 @@ def held_cover(shape: Shape) -> LinkCells:
 
 def assemble(covers: Mapping[str, LinkCells], mounts: Mapping[str, Mount]) -> Body:
     """Join the links' cells, moving each into the frame that carries it."""
-    links, cells, vertices = [], [np.empty(0, CELL)], [np.empty((0, 3))]
+    links, cells, shapes = [], [], []
+    hull, first_shape = 0, sum(len(covered.cells) for covered in covers.values())
     for name, covered in covers.items():
         row, pose = mounts[name]
-        moved = covered.cells.copy()
-        moved["centre"] = pose.apply(moved["centre"])
-        for field in ("first", "end"):
-            moved[field] += sum(map(len, vertices))
-        hull = sum(map(len, cells))
+        moved, exact = covered.cells.copy(), covered.exact.rows.copy()
+        axes = np.array(pose.frame[:3])
+        moved["centre"], moved["half"] = pose.apply(moved["centre"]), moved["half"] @ np.abs(axes)
+        moved["owner"][1:] += first_shape
+        exact["centre"], exact["frame"] = pose.apply(exact["centre"]), exact["frame"] @ axes
+        exact["frame"][:, 3] += pose.position
         links.append((row, hull, hull + len(moved)))
-        cells.append(moved)
-        vertices.append(pose.apply(covered.vertices))
-    return Body(tuple(covers), np.array(links, dtype=LINK), np.concatenate(cells, dtype=CELL), np.vstack(vertices))
+        cells.append(NO_PARTS._replace(rows=moved, vertices=pose.apply(covered.vertices)))
+        shapes.append(covered.exact._replace(rows=exact))
+        hull, first_shape = hull + len(moved), first_shape + len(exact)
+    parts = join_parts(cells + shapes)
+    vertices = parts.vertices[: sum(len(link.vertices) for link in cells)]
+    return Body(tuple(covers), np.array(links, dtype=LINK), parts.rows[:hull], vertices, parts)
 
 
 def _enclosing_sphere(points: Floats) -> tuple[Floats, float]:

@@ -7,10 +7,12 @@ from itertools import combinations
 
 import numpy as np
 import trimesh
+from scipy.sparse import coo_matrix
+from scipy.sparse.csgraph import connected_components
 from scipy.spatial import ConvexHull, HalfspaceIntersection
 
-from skillplan.geometry.arrays import Floats
-from skillplan.geometry.shapes import Shape, Sphere, triangulate
+from skillplan.geometry.arrays import Bools, Floats
+from skillplan.geometry.shapes import Mesh, Shape, Sphere, triangulate
 
 PaddedHull = tuple[Floats, float]  # vertices (V, 3), and the padding in metres that grows their hull
 
@@ -64,6 +66,14 @@ def simplify(points: Floats, padding: float) -> PaddedHull:
     gaps = np.full(len(points), np.inf)
     np.fmin.at(gaps, outside, np.linalg.norm(nearest - points[outside], axis=1))
     return kept, padding + float(gaps[outside].max(initial=0.0)) + 1e-7
+
+
+def seed_faces(mesh: Mesh) -> Bools:
+    """Marks one face (F,) of each connected piece of a mesh."""
+    count, corners = len(mesh.vertices), np.unique(mesh.vertices, axis=0, return_inverse=True)[1].ravel()[mesh.faces]
+    edges = coo_matrix((np.ones(corners.size), (corners.ravel(), np.roll(corners, 1, axis=1).ravel())), (count, count))
+    pieces = connected_components(edges, directed=False)[1][corners[:, 0]]
+    return np.isin(np.arange(len(pieces)), np.unique(pieces, return_index=True)[1])
 
 
 def _hull(points: Floats) -> ConvexHull:

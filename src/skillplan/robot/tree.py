@@ -75,6 +75,12 @@ def resting_value(joint: Joint) -> float:
     return min(max(0.0, joint.lower), joint.upper)
 
 
+def joint_drivers(description: Description) -> dict[str, Mimic]:
+    """Each moving joint's value in terms of an independent joint."""
+    movable = {joint.name: joint for joint in description.joints if joint.kind != "fixed"}
+    return {name: _driver(joint, movable) for name, joint in movable.items()}
+
+
 def links_below(description: Description, link: str) -> list[str]:
     """A link and all that hang from it."""
     below = {link: None}

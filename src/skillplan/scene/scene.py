@@ -15,6 +15,7 @@ from skillplan.geometry.arrays import Floats, Ints, checked_array, checked_size
 from skillplan.geometry.fixed import SetOnce
 from skillplan.geometry.pose import Pose
 from skillplan.geometry.shapes import Mesh
+from skillplan.scene.blocks import build_hierarchy
 from skillplan.scene.fields import DistanceGrid, PointCloud, check_grid_shape
 from skillplan.scene.layout import Obstacle, lay_out, point_distances
 from skillplan.storage import PathLike
@@ -40,6 +41,7 @@ class Scene(SetOnce):
             raise SkillplanError(f"Several obstacles are named {Counter(self.names).most_common(1)[0][0]!r}.")
         self.allowed_contacts = tuple(map(self._checked_contact, allowed_contacts))
         self.layout = lay_out(self.obstacles)
+        self.hierarchy = build_hierarchy(self.layout.rows)
 
     @staticmethod
     def from_dict(content: Mapping[str, Any]) -> Scene:

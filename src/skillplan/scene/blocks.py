@@ -1,0 +1,100 @@
+"""A hierarchy over a scene's parts, laid out so that vector instructions measure a block of them at once."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from skillplan.geometry.arrays import Floats, Ints, Records
+from skillplan.geometry.convex import CYLINDER
+from skillplan.geometry.parts import GRID
+from skillplan.geometry.vectors import Vector
+from skillplan.jit import inlined
+
+WIDTH = 16  # lanes in a block
+
+# Each lane is a box or cylinder with a padding, and stands for a part or for a block below.
+BLOCK = np.dtype(
+    [
+        ("axes", np.float64, (9, WIDTH)),
+        ("centre", np.float64, (3, WIDTH)),
+        ("half", np.float64, (3, WIDTH)),
+        ("padding", np.float64, WIDTH),  # -inf in an empty lane, and inf for what is never far away
+        ("is_round", np.float64, WIDTH),
+    ]
+)
+_FIELDS = BLOCK.itemsize // (8 * WIDTH)
+_AXES, _CENTRE, _HALF, _PADDING = slice(0, 9), slice(9, 12), slice(12, 15), 15
+_MOST_ROOTS = 3
+_GRID_BITS = 20  # on each axis, for the order along a Morton curve
+
+
+class Hierarchy(NamedTuple):
+    blocks: Records
+    contents: Ints  # (blocks, WIDTH): a part's row, or -1 - a block's index
+    first_root: int  # the blocks from here on are the top level
+
+
+def build_hierarchy(parts: Records) -> Hierarchy:
+    lanes = np.empty((len(parts), _FIELDS))
+    lanes[:, _AXES] = parts["frame"][:, :3].reshape(-1, 9)
+    lanes[:, _CENTRE], lanes[:, _HALF], lanes[:, -1] = parts["centre"], parts["half"], parts["kind"] == CYLINDER
+    lanes[:, _PADDING] = np.where(parts["kind"] == GRID, np.inf, parts["padding"])
+    contents = np.arange(len(parts))
+    if len(parts) > _MOST_ROOTS * WIDTH:
+        contents = _along_curve(parts["centre"])
+        lanes = lanes[contents]
+    levels, below = [_in_blocks(lanes, contents)], 0
+    while (count := len(levels[-1][0])) > _MOST_ROOTS:
+        lanes = _bounding_lanes(lanes)
+        levels.append(_in_blocks(lanes, -1 - below - np.arange(count)))
+        below += count
+    blocks, contents = levels[0] if len(levels) == 1 else map(np.concatenate, zip(*levels))
+    return Hierarchy(blocks.reshape(-1).view(BLOCK), contents, below)
+
+
+def _in_blocks(lanes: Floats, contents: Ints) -> tuple[Floats, Ints]:
+    size = -(-len(lanes) // WIDTH) * WIDTH
+    filled, places = np.zeros((size, _FIELDS)), np.zeros(size, np.int64)
+    filled[: len(lanes)], filled[len(lanes) :, _PADDING], places[: len(lanes)] = lanes, -np.inf, contents
+    return filled.reshape(-1, WIDTH, _FIELDS).transpose(0, 2, 1).copy(), places.reshape(-1, WIDTH)
+
+
+def _bounding_lanes(lanes: Floats) -> Floats:
+    """A box around each block's worth of lanes."""
+    paddings, firsts = lanes[:, _PADDING], np.arange(0, len(lanes), WIDTH)
+    extents = np.einsum("na,nax->nx", lanes[:, _HALF], np.abs(lanes[:, _AXES]).reshape(-1, 3, 3))
+    extents += np.where(np.isinf(paddings), 0.0, paddings)[:, None]
+    lower = np.minimum.reduceat(lanes[:, _CENTRE] - extents, firsts)
+    upper = np.maximum.reduceat(lanes[:, _CENTRE] + extents, firsts)
+    boxes = np.zeros((len(firsts), _FIELDS))
+    boxes[:, _AXES], boxes[:, _CENTRE], boxes[:, _HALF] = np.eye(3).ravel(), (lower + upper) / 2, (upper - lower) / 2
+    boxes[np.logical_or.reduceat(np.isinf(paddings), firsts), _PADDING] = np.inf
+    return boxes
+
+
+def _along_curve(points: Floats) -> Ints:
+    """An order in which neighbours are mostly near each other."""
+    cells = ((points - points.min(axis=0)) * ((2**_GRID_BITS - 1) / (np.ptp(points, axis=0).max() + 1e-9))).astype(int)
+    keys = np.zeros(len(points), np.int64)
+    for bit in range(_GRID_BITS):
+        keys |= (cells >> bit & 1) @ (1, 2, 4) << 3 * bit
+    return np.argsort(keys)
+
+
+@inlined
+def block_distances(blocks: Records, index: int, p: Vector, distances: Floats) -> None:
+    """Each lane's distance from a point; -inf if the point is inside its core. It has no branches."""
+    block = blocks[index]
+    axes, centre, half, padding, is_round = block.axes, block.centre, block.half, block.padding, block.is_round
+    for lane in range(WIDTH):
+        dx, dy, dz = p[0] - centre[0, lane], p[1] - centre[1, lane], p[2] - centre[2, lane]
+        x = abs(axes[0, lane] * dx + axes[1, lane] * dy + axes[2, lane] * dz)
+        y = abs(axes[3, lane] * dx + axes[4, lane] * dy + axes[5, lane] * dz)
+        z = abs(axes[6, lane] * dx + axes[7, lane] * dy + axes[8, lane] * dz)
+        radial = math.sqrt(x * x + y * y)
+        x, y = (radial if is_round[lane] else x) - half[0, lane], (0.0 if is_round[lane] else y) - half[1, lane]
+        z -= half[2, lane]
+        x, y, z = x if x > 0 else 0.0, y if y > 0 else 0.0, z if z > 0 else 0.0
+        square = x * x + y * y + z * z
+        distances[lane] = math.sqrt(square) - padding[lane] if square > 0 or padding[lane] < 0 else -math.inf
