@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skillplan.errors import SkillplanError, listing
-from skillplan.geometry.arrays import Floats, checked_array, checked_size
+from skillplan.geometry.arrays import Floats, Ints, checked_array, checked_size
 from skillplan.geometry.extremes import Extremes, find_extremes
 from skillplan.geometry.fixed import SetOnce, lock
 from skillplan.geometry.splines import evaluate, fit_hermite
@@ -18,6 +18,8 @@ from skillplan.storage import PathLike
 
 DEFAULT_RATE = 100.0  # Hz
 MOST_SAMPLES = 10_000_000
+
+_LONGEST_STEP = 1.04  # times the default rate's step; the margins of a plan allow for it
 
 
 class Trajectory(SetOnce):
@@ -116,10 +118,10 @@ class Trajectory(SetOnce):
         return np.interp(np.asarray(times, dtype=np.float64), *self.channels[name])
 
     def sample_times(self, rate: float = DEFAULT_RATE, *, knots: bool = False) -> Floats:
-        """Evenly spaced times from the first to the last, at no less than `rate` Hz.
+        """Evenly spaced times from the first to the last, at `rate` Hz or as `step_counts` rounds it.
 
-        With `knots`, the waypoints' own times are among them, so that interpolating the samples as this
-        trajectory interpolates its waypoints gives the very same curve.
+        With `knots`, each stretch between two waypoints is divided evenly instead, so that interpolating the samples
+        as this trajectory interpolates its waypoints gives the very same curve.
         """
         if checked_size(rate, "The rate") < self.least_rate:
             raise SkillplanError(
@@ -128,20 +130,34 @@ class Trajectory(SetOnce):
             )
         if self.duration * rate > MOST_SAMPLES:
             raise SkillplanError(f"{self.duration:g} s at {rate:g} Hz is more than {MOST_SAMPLES:,} samples.")
-        count = max(math.ceil(self.duration * rate - 1e-6), 2)
-        times = np.linspace(self.times[0], self.times[-1], count + 1)
+        spans = np.diff(self.times) if knots else np.array([self.duration])
+        counts = step_counts(spans, rate, stretching=self.accelerations is not None and rate == DEFAULT_RATE)
         if not knots:
-            return times
-        step = self.duration / count
-        offsets = (self.times - self.times[0]) / step
-        crowded = np.rint(offsets[np.abs(offsets - np.rint(offsets)) < 0.04]).astype(np.int64)
-        return np.union1d(np.delete(times, crowded), self.times)
+            return np.linspace(self.times[0], self.times[-1], max(counts[0], 2) + 1)
+        reached = np.concatenate([[0], np.cumsum(counts)])
+        return np.interp(np.arange(reached[-1] + 1), reached, self.times)
 
-    def save(self, path: PathLike, rate: float = DEFAULT_RATE) -> None:
-        """Write samples at `rate` Hz, in the format that the path's ending names."""
-        from skillplan.formats.trajectories import save_trajectory
+    def save(
+        self,
+        path: PathLike,
+        rate: float = DEFAULT_RATE,
+        *,
+        compact: bool = False,
+        action: bool = False,
+        ros1: bool = False,
+        start_time: float | None = None,
+    ) -> None:
+        """Write samples at `rate` Hz, in the format that the path's ending names.
 
-        save_trajectory(self, path, rate)
+        Args:
+            compact: a JointTrajectory holds only the knots, for a controller that interpolates with accelerations.
+            action: YAML is the goal of a FollowJointTrajectory action, rather than a bare message.
+            ros1: YAML spells times as ROS 1 does.
+            start_time: when a JointTrajectory starts, in seconds on the controller's clock. By default, on arrival.
+        """
+        from skillplan.formats.trajectories import Layout, save_trajectory
+
+        save_trajectory(self, path, Layout(rate, compact, action, ros1, start_time))
 
     @staticmethod
     def load(path: PathLike) -> Trajectory:
@@ -153,6 +169,16 @@ class Trajectory(SetOnce):
     def __repr__(self) -> str:
         channels = f", channels: {listing(self.channels)}" if self.channels else ""
         return f"<Trajectory: {len(self.joint_names)} joints, {self.duration:.2f} s, {len(self.times)} knots{channels}>"
+
+
+def step_counts(spans: Floats | float, rate: float, *, stretching: bool) -> Ints:
+    """Into how many even steps each span of seconds is divided, for `rate` Hz or just above it.
+
+    With `stretching`, steps are rather a little long than short, as Kinova's controller slows any under 10 ms.
+    """
+    exact = np.asarray(spans) * rate
+    fewer, more = np.floor(exact + 1e-6), np.maximum(np.ceil(exact - 1e-6), 1)
+    return np.where(stretching & (exact <= _LONGEST_STEP * fewer), fewer, more).astype(np.int64)
 
 
 def _checked_times(values: ArrayLike, name: str) -> Floats:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
@@ -13,6 +13,11 @@ from skillplan.cli.options import option_group
 from skillplan.cli.output import Status, answer, tell
 from skillplan.cli.paths import OUTPUT, check_outputs
 from skillplan.errors import SkillplanError
+
+if TYPE_CHECKING:
+    from skillplan.formats.trajectories import Layout
+
+_LONGEST_ARGUMENT = 128 * 1024  # bytes, on Linux
 
 NO_SCENE = "No obstacles were given (--scene), so only self-collision and the joints' limits were checked."
 
@@ -27,10 +32,14 @@ class Delivery(NamedTuple):
     samples: int
     covariance: Path | None
     picture: Path | None
+    compact: bool
+    action: bool
+    ros1: bool
+    start_time: float | None
 
     def check(self) -> None:
         """Refuse now what could not be written after planning."""
-        from skillplan.formats.trajectories import check_suffix, companions
+        from skillplan.formats.trajectories import check_layout, companions
         from skillplan.geometry.arrays import checked_size
 
         checked_size(self.rate, "--rate")
@@ -38,7 +47,7 @@ class Delivery(NamedTuple):
             raise SkillplanError("--samples needs -o, after which the files are named.")
         paths = [self.output, *self._sample_paths()] if self.output else []
         for path in paths:
-            check_suffix(path)
+            check_layout(path, self._layout())
         check_outputs([*paths, *(extra for path in paths for extra in companions(path)), self.covariance, self.picture])
 
     def deliver(self, plan: sp.Plan, seed: int) -> Status:
@@ -52,12 +61,17 @@ class Delivery(NamedTuple):
         facts = {**plan.summary(), "obstacles": len(plan.scene.obstacles), "files": files}
         return answer(facts, f"{_sentences(plan)}{written}")
 
+    def _layout(self) -> Layout:
+        from skillplan.formats.trajectories import Layout
+
+        return Layout(self.rate, self.compact, self.action, self.ros1, self.start_time)
+
     def _sample_paths(self) -> list[Path]:
         path = self.output
         return [path.with_stem(f"{path.stem}_sample_{at + 1}") for at in range(self.samples)] if path else []
 
     def _write(self, plan: sp.Plan, seed: int) -> list[Path]:
-        from skillplan.formats.trajectories import companions
+        from skillplan.formats.trajectories import companions, save_trajectory
 
         plans = [(self.output, plan)] if self.output else []
         if self.samples:
@@ -67,8 +81,12 @@ class Delivery(NamedTuple):
                 tell(f"{len(varied)} of the {self.samples} samples passed the check.")
         files = []
         for path, one in plans:
-            one.trajectory.save(path, self.rate)
+            save_trajectory(one.trajectory, path, self._layout())
             files += [path, *(companions(path) if one.trajectory.channels else ())]
+        for path in files:
+            if path.suffix.lower() in (".yaml", ".yml") and path.stat().st_size >= _LONGEST_ARGUMENT:
+                advice = "send it from a program" if self.compact else "--compact makes it shorter"
+                tell(f"{path} is too long to be one argument of a shell command; {advice}.")
         if self.covariance:
             _save_array(plan.covariance(), self.covariance)
             files.append(self.covariance)
@@ -117,4 +135,8 @@ delivery_options = option_group(
     ),
     click.option("--covariance", type=OUTPUT, help="Write the posterior covariances as .npy."),
     click.option("--picture", type=OUTPUT, help="Draw the plan: .png, .svg, .pdf or .gif."),
+    click.option("--compact", is_flag=True, help="Write only the knots, for ros2_control's trajectory controller."),
+    click.option("--action", is_flag=True, help="Write YAML as the goal of a FollowJointTrajectory action."),
+    click.option("--ros1", is_flag=True, help="Spell the YAML's times as ROS 1 does."),
+    click.option("--start-time", type=float, metavar="SECONDS", help="When to start, on the controller's clock."),
 )(Delivery)

@@ -18,7 +18,7 @@ from skillplan.timing.reachability import Budget, Grid, Profile, lay_grid, quick
 from skillplan.timing.smoothing import Window, choose_window, control_points, knot_states, needed_knots, pull_to_marks
 from skillplan.timing.timed import Request, Timed
 from skillplan.timing.tracking import first_points, join
-from skillplan.trajectory import Trajectory
+from skillplan.trajectory import DEFAULT_RATE, Trajectory, step_counts
 
 MARK_TOLERANCE = 2e-5  # rad or m
 
@@ -64,13 +64,12 @@ def retime(
     )
     # Merging segments keeps the joints' own limits, but may cost the headroom of the others.
     merging = _MERGING if math.isinf(robot.max_tool_speed) else _MERGING / 100
-    for _ in range(_ATTEMPTS):
-        timed = _attempt(request, window, budget, merging, duration)
+    for attempt in range(_ATTEMPTS):
+        timed = _attempt(request, window, budget, merging, duration, holding=attempt == 0)
         failure = timed.failure
         if failure is None or failure.kind in ("position", "invalid") or failure.time is None:
             break
         budget, merging = _tightened(robot, budget, failure), _MERGING / 100
-    assert timed is not None
     return timed
 
 
@@ -101,12 +100,14 @@ def _as_it_is(request: Request, duration: float | None) -> Timed | None:
     return timed if timed.failure is None or timed.failure.kind == "position" else None
 
 
-def _attempt(request: Request, window: Window, budget: Budget, merging: float, duration: float | None) -> Timed:
+def _attempt(
+    request: Request, window: Window, budget: Budget, merging: float, duration: float | None, holding: bool
+) -> Timed:
     robot, path, paces, loads, marks, start = request
     q = path.spline[0, 0]
     begin, pace, history = float(path.knots[0]), None, np.broadcast_to(q, (window.width + 2, len(q)))
     if start is not None:
-        begin, pace, history = _run_up(path, window, *start)
+        begin, pace, history = _run_up(path, window, *start, holding)
     grid = lay_grid(path, paces, budget, begin)
     overload = None if budget.effort is None else _overload(robot, grid, loads, budget.effort)
     profile = quickest_profile(robot, grid, budget._replace(effort=None) if overload else budget, loads, pace)
@@ -123,7 +124,7 @@ def _attempt(request: Request, window: Window, budget: Budget, merging: float, d
         pull_to_marks(points, window, mark_times, evaluate(*path, marks))
     strayed = 0.0
     if start is not None:
-        points, strayed = join(points, first_points(q, *start, step), window, robot.limits)
+        points, strayed = join(points, first_points(np.array([q, *start]), step), window, robot.limits)
         timeline.times[-1] = (len(points) - 3) * step
 
     states = knot_states(points, step)
@@ -158,21 +159,26 @@ def _checked(request: Request, times: Floats, states: Floats, timeline: Timeline
 
 
 def _steps(needed: float, duration: float | None) -> tuple[int, float]:
-    """How many steps the motion takes, and their length, which is never under `STEP`."""
+    """How many steps the motion takes, and their length."""
     steps = max(math.ceil(needed / STEP - 1e-6), 1)
     if duration is None or duration < steps * STEP - 1e-9:
         return steps, STEP
-    steps = math.floor(duration / STEP + 1e-6)
+    steps = int(step_counts(duration, DEFAULT_RATE, stretching=True))
     return steps, duration / steps
 
 
-def _run_up(path: JointPath, window: Window, velocity: Floats, acceleration: Floats) -> tuple[float, float, Floats]:
+def _run_up(
+    path: JointPath, window: Window, velocity: Floats, acceleration: Floats, holding: bool
+) -> tuple[float, float, Floats]:
     """The samples that average to a moving start, and the nominal time and pace at which the path takes over.
 
-    They keep the present acceleration for as long as the window reaches ahead.
+    They keep the present acceleration for as long as the window reaches ahead. Without `holding`, an arm that is
+    speeding up stops doing so at once, which leaves more for the feedback that joins the path.
     """
     q, braking = path.spline[0, 0], float(velocity @ acceleration)
     times = (np.arange(window.width + 2) - (window.width + 1) / 2) * window.step
+    if braking > 0 and not holding:
+        acceleration = acceleration - velocity * braking / (velocity @ velocity)
     if braking < 0:
         times = np.minimum(times, -float(velocity @ velocity) / braking)
     history = q + np.outer(times, velocity) + np.outer(times**2 - window.variance, acceleration / 2)
@@ -206,7 +212,7 @@ def _tightened(robot: Robot, budget: Budget, failure: Failure) -> Budget:
     if failure.kind == "torque" and budget.effort is None:
         return budget._replace(effort=_FORCE_SHARE * robot.dynamics.max_effort)
     if failure.kind == "tool speed":
-        return budget._replace(tool_speed=0.995 * budget.tool_speed - (failure.amount or 0.0) / 2)
+        return budget._replace(tool_speed=0.99 * budget.tool_speed)
     if failure.kind == "velocity":
         return budget._replace(velocity=0.99 * budget.velocity, acceleration=0.95 * budget.acceleration)
     effort = budget.effort if budget.effort is None or failure.kind != "torque" else 0.99 * budget.effort

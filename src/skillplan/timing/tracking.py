@@ -1,6 +1,7 @@
 """Leaving a moving state within the limits, one step of a B-spline at a time: onto a given curve, or to a stop."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -8,34 +9,48 @@ from skillplan.geometry.arrays import Floats
 from skillplan.jit import kernel, subroutine
 from skillplan.robot.limits import JointLimits
 from skillplan.robot.robot import Robot
-from skillplan.timing.path import STEP
+from skillplan.timing.limits import limit_failure
+from skillplan.timing.path import STEP, Load
 from skillplan.timing.smoothing import Window, knot_states
 from skillplan.trajectory import Trajectory
 
 _SHARE = 1 - 1e-5  # of each limit, which leaves room for rounding
 _LANDING = 0.15  # the share of one step's authority below which an error is removed at once
+_GENTLER = (1.0, 0.7, 0.5, 0.3, 0.15)  # shares of the deceleration that a stop tries in turn
+_LEAST_BRAKING = 0.05  # the share that a joint which hardly moves may still use
 _SPARE_STEPS = 50  # in which a joint may still settle after the curve has ended
 
 
-def braking(robot: Robot, q: Floats, velocity: Floats, acceleration: Floats) -> Trajectory:
-    """A quick stop, with every joint braking by itself within its acceleration and jerk limits.
+def braking(robot: Robot, q: Floats, velocity: Floats, acceleration: Floats, loads: Sequence[Load] = ()) -> Trajectory:
+    """A quick stop within the robot's limits, if there is one. It follows no path, so it needs checking as any motion.
 
-    It follows no path, and needs checking like any other motion.
+    Every joint brakes by itself, as hard as it may. If that breaks some other limit, they stop together, more gently.
     """
-    limits = robot.limits
-    ramp = 4 * limits.max_acceleration / limits.max_jerk + np.abs(acceleration) / limits.max_jerk
-    steps = math.ceil(float((2 * np.abs(velocity) / limits.max_acceleration + 2 * ramp).max()) / STEP) + 4
-    points = np.empty((steps + 3, len(q)))
-    points[:3] = first_points(q, velocity, acceleration, STEP)
-    states = knot_states(points[: _brake(points, STEP, *limits[4:7])], STEP)
-    states[:, 0], states[1:, -1] = (q, velocity, acceleration), 0.0
+    limits, state = robot.limits, np.array([q, velocity, acceleration])
+    quickest = _stop(robot, state, limits.max_acceleration)
+    if limit_failure(robot, quickest, loads) is None:
+        return quickest
+    speeds = np.abs(velocity + acceleration * (np.abs(acceleration) / limits.max_jerk + STEP) / 2)
+    seconds = speeds / limits.max_acceleration
+    together = limits.max_acceleration * np.maximum(seconds / max(seconds.max(), 1e-9), _LEAST_BRAKING)
+    stops = (_stop(robot, state, share * together) for share in _GENTLER)
+    return next((stop for stop in stops if limit_failure(robot, stop, loads) is None), quickest)
+
+
+def _stop(robot: Robot, state: Floats, deceleration: Floats) -> Trajectory:
+    limits, ramp = robot.limits, (np.abs(state[2]) + deceleration) / robot.limits.max_jerk + STEP
+    steps = math.ceil(float(((np.abs(state[1]) + ramp * np.abs(state[2])) / deceleration + 3 * ramp).max()) / STEP) + 4
+    points = np.empty((steps + 3, state.shape[1]))
+    points[:3] = first_points(state, STEP)
+    states = knot_states(points[: _brake(points, STEP, limits.max_velocity, deceleration, limits.max_jerk)], STEP)
+    states[:, 0], states[1:, -1] = state, 0.0
     return Trajectory.from_states(robot.joint_names, np.arange(states.shape[1]) * STEP, states)
 
 
-def first_points(q: Floats, velocity: Floats, acceleration: Floats, step: float) -> Floats:
-    """The three control points that give a B-spline this state at time zero."""
+def first_points(state: Floats, step: float) -> Floats:
+    """The three control points that give a B-spline a position, velocity and acceleration (3, joints) at time zero."""
     weights = [[1, -step, step**2 / 3], [1, 0, -(step**2) / 6], [1, step, step**2 / 3]]
-    points: Floats = weights @ np.array([q, velocity, acceleration])
+    points: Floats = weights @ state
     return points
 
 

@@ -7,29 +7,46 @@ from typing import NamedTuple
 from skillplan.errors import SkillplanError, listing
 from skillplan.formats.documents import reading
 from skillplan.formats.trajectories import bag, csv, joint_trajectory, parquet
+from skillplan.formats.trajectories.layout import Layout
 from skillplan.formats.trajectories.parquet import load_batch, save_batch
 from skillplan.storage import PathLike
-from skillplan.trajectory import DEFAULT_RATE, Trajectory
+from skillplan.trajectory import Trajectory
 
-__all__ = ["check_suffix", "companions", "load_batch", "load_trajectory", "save_batch", "save_trajectory"]
+__all__ = [
+    "Layout",
+    "check_layout",
+    "check_suffix",
+    "companions",
+    "load_batch",
+    "load_trajectory",
+    "save_batch",
+    "save_trajectory",
+]
 
 
 class _Format(NamedTuple):
-    write: Callable[[Trajectory, Path, float], None]
+    write: Callable[[Trajectory, Path, Layout], None]
     read: Callable[[Path, Sequence[str] | None], Trajectory]
+    options: tuple[str, ...] = ()  # of a Layout, besides the rate
 
 
 _FORMATS = {
     ".csv": _Format(csv.write, csv.read),
-    **dict.fromkeys((".yaml", ".yml"), _Format(joint_trajectory.write, joint_trajectory.read)),
-    **dict.fromkeys((".mcap", ".db3", ""), _Format(bag.write, bag.read)),
+    **dict.fromkeys((".yaml", ".yml"), _Format(joint_trajectory.write, joint_trajectory.read, Layout._fields)),
+    **dict.fromkeys((".mcap", ".db3", ""), _Format(bag.write, bag.read, ("compact", "start_time"))),
     ".parquet": _Format(parquet.write, parquet.read),
 }
 
 
-def save_trajectory(trajectory: Trajectory, path: PathLike, rate: float = DEFAULT_RATE) -> None:
-    """Write samples at `rate` Hz, whole or not at all."""
-    _FORMATS[check_suffix(path)].write(trajectory, Path(path), rate)
+def save_trajectory(trajectory: Trajectory, path: PathLike, layout: Layout) -> None:
+    """Write it whole or not at all."""
+    check_layout(path, layout)
+    _FORMATS[check_suffix(path)].write(trajectory, Path(path), layout)
+
+
+def check_layout(path: PathLike, layout: Layout) -> None:
+    suffix = check_suffix(path)
+    layout.check(suffix, _FORMATS[suffix].options)
 
 
 def load_trajectory(path: PathLike, joint_names: Sequence[str] | None = None) -> Trajectory:

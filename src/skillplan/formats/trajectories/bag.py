@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from skillplan.errors import SkillplanError, import_extra, listing
+from skillplan.formats.trajectories.layout import Layout
 from skillplan.formats.trajectories.message import ARRAYS, Message, from_fields, from_messages, to_messages
 from skillplan.storage import atomic_write
 from skillplan.trajectory import Trajectory
@@ -17,11 +18,11 @@ CHANNELS_TOPIC = "/channel_trajectory"
 _TYPE = "trajectory_msgs/msg/JointTrajectory"
 
 
-def write(trajectory: Trajectory, path: Path, rate: float) -> None:
+def write(trajectory: Trajectory, path: Path, layout: Layout) -> None:
     """A bare .mcap or .db3 file or, with no suffix, a folder with an MCAP file and its metadata."""
     rosbag2, types = import_extra("rosbags.rosbag2", "bags"), _types()
     storage = rosbag2.StoragePlugin.SQLITE3 if path.suffix.lower() == ".db3" else rosbag2.StoragePlugin.MCAP
-    messages = to_messages(trajectory, rate)
+    messages = to_messages(trajectory, layout)
     with atomic_write(path) as scratch:
         folder = scratch.with_name("bag") if path.suffix else scratch
         with rosbag2.Writer(folder, version=8, storage_plugin=storage) as writer:
@@ -60,7 +61,7 @@ def _typed(message: Message, types: Any) -> Any:
     points = [
         point(*rows, *unused, stamp) for stamp, *rows in zip(stamps, *map(np.ascontiguousarray, message.derivatives))
     ]
-    header = types["std_msgs/msg/Header"](types["builtin_interfaces/msg/Time"](0, 0), "")
+    header = types["std_msgs/msg/Header"](types["builtin_interfaces/msg/Time"](*message.start), "")
     return types[_TYPE](header, message.joint_names, points)
 
 

@@ -14,9 +14,8 @@ DERIVATIVES = ("", "_velocity", "_acceleration")  # what follows a joint's name
 _NANOSECOND_DIGITS = 9
 
 
-def sample(trajectory: Trajectory, rate: float, *, knots: bool) -> tuple[Floats, list[Floats]]:
-    """Times (N,) in whole nanoseconds, and the positions and each derivative that the trajectory has, (N, joints)."""
-    exact = trajectory.sample_times(rate, knots=knots or trajectory.velocities is None)
+def sample(trajectory: Trajectory, exact: Floats) -> tuple[Floats, list[Floats]]:
+    """The times (N,) in whole nanoseconds, and the positions and each derivative that it has there, (N, joints)."""
     # Rounding after sampling would part times from values, and a controller would see that as jolts.
     times = np.unique(exact.round(_NANOSECOND_DIGITS))
     given = (trajectory.positions, trajectory.velocities, trajectory.accelerations)
@@ -29,7 +28,7 @@ def sample(trajectory: Trajectory, rate: float, *, knots: bool) -> tuple[Floats,
 
 
 def to_columns(trajectory: Trajectory, rate: float) -> dict[str, Floats]:
-    times, derivatives = sample(trajectory, rate, knots=False)
+    times, derivatives = sample(trajectory, trajectory.sample_times(rate, knots=trajectory.velocities is None))
     columns = [(TIME, times)]
     for ending, values in zip(DERIVATIVES, derivatives):
         columns += [(name + ending, column) for name, column in zip(trajectory.joint_names, values.T)]

@@ -13,6 +13,7 @@ import numpy as np
 from skillplan.errors import SkillplanError
 from skillplan.formats.documents import MOST_TABLE_BYTES, MOST_TABLE_CELLS, MOST_TABLE_ROWS, check_size
 from skillplan.formats.trajectories.columns import DERIVATIVES, TIME, distinct, from_columns, to_columns
+from skillplan.formats.trajectories.layout import Layout
 from skillplan.formats.units import unit_named
 from skillplan.geometry.arrays import Floats
 from skillplan.storage import atomic_write
@@ -27,9 +28,9 @@ _RATE_WORDS = {DERIVATIVES[1]: ("velocity", "vel"), DERIVATIVES[2]: ("accelerati
 _ROWS_AT_ONCE = 10_000
 
 
-def write(trajectory: Trajectory, path: Path, rate: float) -> None:
+def write(trajectory: Trajectory, path: Path, layout: Layout) -> None:
     """Every digit is kept, so differences of the rows give true velocities and accelerations."""
-    columns = to_columns(trajectory, rate)
+    columns = to_columns(trajectory, layout.rate)
     rows = np.column_stack(list(columns.values()))
     if len(rows) >= MOST_TABLE_ROWS or rows.size + len(columns) > MOST_TABLE_CELLS:
         raise SkillplanError(f"Cannot write {path}: {len(rows):,} rows are too many; use .parquet or a lower rate.")

@@ -1,10 +1,11 @@
 """A JointTrajectory as the YAML that ROS's command line takes, with any channels in a second file beside it.
 
-A YAML library spends 0.3 ms on a point, so only the names go through it, and the numbers fill a fixed layout.
+A YAML library spends 0.3 ms on a point, so only the names go through it, and the numbers fill a fixed template.
 """
 
 import logging
 import re
+import textwrap
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -13,6 +14,7 @@ import numpy as np
 
 from skillplan.errors import SkillplanError
 from skillplan.formats.documents import check_size, read_bytes, reading
+from skillplan.formats.trajectories.layout import Layout
 from skillplan.formats.trajectories.message import (
     ARRAYS,
     NANOSECONDS,
@@ -30,17 +32,17 @@ from skillplan.trajectory import Trajectory
 _CHANNELS_MARK = "# skillplan: the channels of the trajectory beside this file"
 _NUMBER = re.compile(rb"(-?\d[\d.e+-]*)")
 _BARE_EXPONENT = re.compile(r"e(?<=[\[ -]\de)")  # as in 1e-05, which YAML 1.1 takes for text
-_ADVICE = "use a bag or a lower rate"
+_ADVICE = "use compact, a bag or a lower rate"
 
 
-def write(trajectory: Trajectory, path: Path, rate: float) -> None:
-    arm, channels = to_messages(trajectory, rate)
+def write(trajectory: Trajectory, path: Path, layout: Layout) -> None:
+    arm, channels = to_messages(trajectory, layout)
     beside = channels_path(path)
     with atomic_write(path) as scratch:
-        scratch.write_bytes(_encoded(arm, path))
+        scratch.write_bytes(_encoded(arm, path, layout))
         if channels:
             with atomic_write(beside) as second:
-                second.write_bytes(_encoded(channels, beside, f"{_CHANNELS_MARK}\n"))
+                second.write_bytes(_encoded(channels, beside, layout, f"{_CHANNELS_MARK}\n"))
     if not channels:
         _remove_stale(beside)
 
@@ -73,18 +75,26 @@ def _remove_stale(beside: Path) -> None:
         logging.getLogger("skillplan").warning("%s is no part of this trajectory, and was left as it is.", beside)
 
 
-def _point_layout(joints: int, arrays: int) -> str:
+def _point_template(joints: int, arrays: int, ros1: bool = False) -> str:
     row = ", ".join(["%r"] * joints)
-    lines = [*(f"{key}: [{row}]" for key in ARRAYS[:arrays]), "time_from_start: {sec: %d, nanosec: %d}"]
+    lines = [*(f"{key}: [{row}]" for key in ARRAYS[:arrays]), f"time_from_start: {_time_template(ros1)}"]
     return "- " + "\n  ".join(lines) + "\n"
 
 
-def _encoded(message: Message, path: Path, comment: str = "") -> bytes:
-    layout = _point_layout(len(message.joint_names), len(message.derivatives))
-    check_size(path, len(layout) * len(message.times), MOST_YAML_BYTES, _ADVICE)  # at once, if it is far too long
+def _time_template(ros1: bool) -> str:
+    return "{secs: %d, nsecs: %d}" if ros1 else "{sec: %d, nanosec: %d}"
+
+
+def _encoded(message: Message, path: Path, layout: Layout, comment: str = "") -> bytes:
+    template = _point_template(len(message.joint_names), len(message.derivatives), layout.ros1)
+    check_size(path, len(template) * len(message.times), MOST_YAML_BYTES, _ADVICE)  # at once, if it is far too long
     rows = np.column_stack([*message.derivatives, *message.stamps()]).tolist()
-    points = _BARE_EXPONENT.sub(".0e", "".join([layout % tuple(row) for row in rows]))
-    content = f"{comment}{dump_yaml({'joint_names': message.joint_names})}points:\n{points}".encode()
+    points = _BARE_EXPONENT.sub(".0e", "".join([template % tuple(row) for row in rows]))
+    header = f"header:\n  stamp: {_time_template(layout.ros1) % message.start}\n" if any(message.start) else ""
+    text = f"{header}{dump_yaml({'joint_names': message.joint_names})}points:\n{points}"
+    if layout.action:
+        text = "trajectory:\n" + textwrap.indent(text, " ")
+    content = (comment + text).encode()
     check_size(path, len(content), MOST_YAML_BYTES, _ADVICE)
     return content
 
@@ -108,8 +118,8 @@ def _from_own_layout(content: bytes) -> Message | None:
     if not found or not 0 < arrays <= len(ARRAYS):
         return None
     pieces = _NUMBER.split(points)
-    layout = _point_layout(joints, arrays).replace("%d", "%r").encode()
-    if b"%" in points or b"%r".join(pieces[::2]) != layout * (len(pieces) // 2 // (joints * arrays + 2)):
+    template = _point_template(joints, arrays).replace("%d", "%r").encode()
+    if b"%" in points or b"%r".join(pieces[::2]) != template * (len(pieces) // 2 // (joints * arrays + 2)):
         return None
     names = checked_names(parse_yaml(head + b"\npoints: []"))
     if len(names) != joints:

@@ -1,6 +1,7 @@
 """ROS's trajectory_msgs/JointTrajectory, as YAML files and bags share it."""
 
 from collections.abc import Sequence, Sized
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,40 +9,48 @@ import numpy as np
 from skillplan.errors import SkillplanError, listing
 from skillplan.formats.documents import checked_list, checked_mapping
 from skillplan.formats.trajectories.columns import sample
+from skillplan.formats.trajectories.layout import LATEST_TIME, Layout
 from skillplan.geometry.arrays import Floats, Ints, checked_array
 from skillplan.trajectory import Trajectory
 
 ARRAYS = ("positions", "velocities", "accelerations")
 NANOSECONDS = 10**9
 
+_COMPACT_DECIMALS = (10, 8, 6)  # of ARRAYS; over a 10 ms step, each leaves the acceleration within 1e-5
 _PER_SECOND = {"sec": 1, "secs": 1, "nanosec": NANOSECONDS, "nsec": NANOSECONDS, "nsecs": NANOSECONDS}
 
 
 class Message(NamedTuple):
-    """It is written with no header: a stamp of zero tells a controller to start at once."""
-
     joint_names: list[str]
     times: Floats  # (N,) seconds from the start
     derivatives: list[Floats]  # the first one to three of ARRAYS, each (N, joints)
+    start: tuple[int, int] = (0, 0)  # the header's seconds and nanoseconds; zero tells a controller to start at once
 
     def stamps(self) -> tuple[Ints, Ints]:
         """The times as whole seconds and nanoseconds."""
         return np.divmod(np.rint(self.times * NANOSECONDS).astype(np.int64), NANOSECONDS)
 
 
-def to_messages(trajectory: Trajectory, rate: float) -> tuple[Message, Message | None]:
+def to_messages(trajectory: Trajectory, layout: Layout) -> tuple[Message, Message | None]:
     """One message for the arm and one for any channels, since a controller rejects joints that are not its own.
 
     The knots are among the points, so the curve that the controller interpolates is the one that was checked.
     """
-    times, derivatives = sample(trajectory, rate, knots=True)
-    if not 0 <= times[0] <= times[-1] < 2**31:
+    exact = trajectory.times if layout.compact else trajectory.sample_times(layout.rate, knots=True)
+    times, derivatives = sample(trajectory, exact)
+    if not 0 <= times[0] <= times[-1] < LATEST_TIME:
         raise SkillplanError("A JointTrajectory's times count from its start, so they cannot be negative or stamps.")
+    start = divmod(round(Fraction(float(layout.start_time or 0)) * NANOSECONDS), NANOSECONDS)
+    if layout.compact:
+        derivatives = [values.round(digits) + 0.0 for values, digits in zip(derivatives, _COMPACT_DECIMALS)]
+    arm = Message(list(trajectory.joint_names), times, derivatives, start)
+    if not trajectory.channels:
+        return arm, None
+    if layout.compact:
+        own = np.concatenate([times[[0, -1]], *(stamps for stamps, _ in trajectory.channels.values())])
+        times = np.unique(own.clip(times[0], times[-1]).round(9))
     channels = np.transpose([trajectory.channel_at(name, times) for name in trajectory.channels])
-    return (
-        Message(list(trajectory.joint_names), times, derivatives),
-        Message(list(trajectory.channels), times, [channels]) if trajectory.channels else None,
-    )
+    return arm, Message(list(trajectory.channels), times, [channels], start)
 
 
 def from_messages(arm: Message, channels: Message | None, joint_names: Sequence[str] | None) -> Trajectory:

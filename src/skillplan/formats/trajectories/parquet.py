@@ -12,6 +12,7 @@ import numpy as np
 from skillplan.errors import SkillplanError, import_extra
 from skillplan.formats.documents import reading
 from skillplan.formats.trajectories.columns import TIME, distinct, from_columns, to_columns
+from skillplan.formats.trajectories.layout import Layout
 from skillplan.storage import PathLike, atomic_write
 from skillplan.trajectory import DEFAULT_RATE, Trajectory
 
@@ -51,8 +52,8 @@ def load_batch(path: PathLike, joint_names: Sequence[str] | None = None) -> dict
         return {str(name): _trajectory(table.take(rows), joint_names) for name, rows in zip(queries.dictionary, groups)}
 
 
-def write(trajectory: Trajectory, path: Path, rate: float) -> None:
-    _write(import_extra("pyarrow", "parquet").table(to_columns(trajectory, rate)), path)
+def write(trajectory: Trajectory, path: Path, layout: Layout) -> None:
+    _write(import_extra("pyarrow", "parquet").table(to_columns(trajectory, layout.rate)), path)
 
 
 def read(path: Path, joint_names: Sequence[str] | None) -> Trajectory:
