@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from skillplan.demo.teacher import minimum_jerk
 from skillplan.geometry.arrays import Floats
 from skillplan.geometry.pose import Pose
 from skillplan.geometry.shapes import Box
@@ -49,13 +50,7 @@ def _opening(start: Floats, random: np.random.Generator, name: str) -> Demonstra
     # A cubic Bézier curve that swings wide as it pleases, but always comes down on the knob from above.
     swing = start + (grip - start) / 3 + random.normal((0.0, 0.0, 0.08), 0.04)
     above = grip + random.normal((-0.02, -0.02, 0.15), 0.015)
-    s = _minimum_jerk(phases / arrival)
+    s = minimum_jerk(phases / arrival)
     reach = (1 - s) ** 3 * start + 3 * s * (1 - s) ** 2 * swing + 3 * s**2 * (1 - s) * above + s**3 * grip
-    slide = _minimum_jerk((phases - arrival) / (1 - arrival)) * (_LID_OPEN - _LID_CLOSED) * random.uniform(0.96, 1.04)
+    slide = minimum_jerk((phases - arrival) / (1 - arrival)) * (_LID_OPEN - _LID_CLOSED) * random.uniform(0.96, 1.04)
     return Demonstration(times, reach + slide + random.normal(0.0, 0.0001, reach.shape), name=name)
-
-
-def _minimum_jerk(progress: Floats) -> Floats:
-    """How people move between two rests: from 0 to 1 with no velocity or acceleration at either end."""
-    s = np.clip(progress, 0.0, 1.0)
-    return s**3 * (10 - 15 * s + 6 * s**2)

@@ -49,8 +49,8 @@ class Dragging:
         self._written = self._shown = where(self._chosen)  # what was last written into the boxes, and what they say now
         self._drag: object = None  # stands for the drag that is under way
         self._list: Any = page.gui.add_dropdown("Move", list(self._by_title), hint="Or click it.", order=order)
-        self._position = page.gui.add_text("Position (m)", "", order=order + 0.1)
-        self._angles = page.gui.add_text("Roll, pitch, yaw (°)", "", order=order + 0.2)
+        self._position: Any = page.gui.add_text("Position (m)", "", order=order + 0.1)
+        self._angles: Any = page.gui.add_text("Roll, pitch, yaw (°)", "", order=order + 0.2)
         self._complaint = page.gui.add_html("", order=order + 0.3)
         self._arrows = page.scene.add_transform_controls("/arrows", 0.18, line_width=3.0, depth_test=False)
         self._list.on_update(self._on_list)

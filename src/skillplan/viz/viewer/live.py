@@ -46,7 +46,7 @@ class LivePage:
             one: self._world.add_marker(at, one.name or one.title, one.pose) for at, one in enumerate(markers)
         }
         obstacles = movables.obstacles(motion.scene, self._world.centres)
-        self._nodes = self._balls | dict(zip(obstacles, self._world.obstacles.values()))
+        self._nodes: dict[Movable, Any] = self._balls | dict(zip(obstacles, self._world.obstacles.values()))
         self._pages: dict[int, Dragging] = {}
         self._add_panel(motion)
         self._aim_camera(motion)
@@ -57,7 +57,7 @@ class LivePage:
             server.on_client_connect(self._on_connect)
             server.on_client_disconnect(self._on_disconnect)
         for movable, node in self._nodes.items():
-            node.on_click(partial(self._on_click, movable))  # type: ignore[attr-defined]
+            node.on_click(partial(self._on_click, movable))
 
     def move(self, name: str, pose: Pose) -> None:
         found = [one for one in self._nodes if name in (one.title, one.name)]

@@ -32,7 +32,7 @@ class Player:
         self._time, self._playing = 0.0, False
         server.gui.add_html(_NO_NUMBER_BOX)
         self._bar: Any = server.gui.add_slider("Motion", 0.0, 1.0, _STEP, 0.0)
-        self._clock = server.gui.add_text("Time (s)", "0.00")
+        self._clock: Any = server.gui.add_text("Time (s)", "0.00")
         self._caption = server.gui.add_html("")
         self._button = server.gui.add_button("Play")
         self._bar.on_update(self._on_bar)
