@@ -15,7 +15,7 @@ from skillplan.errors import SkillplanError
 from skillplan.geometry.shapes import Compound, Mesh, simple_shapes
 from skillplan.geometry.vectors import Vector, untransform
 from skillplan.robot.robot import Robot
-from skillplan.scene.fields import PointCloud
+from skillplan.scene.fields import DistanceGrid, PointCloud
 from skillplan.scene.layout import Obstacle
 from skillplan.scene.scene import Scene
 
@@ -24,7 +24,7 @@ _NEARBY = 3.0  # reaches; 8 cm in inches lies beyond it
 _LONE = 20.0  # times as far as the next nearer obstacle; 20 cm in centimetres lies beyond it
 _THICKEST = 10.0  # m
 _BULKY = (0.2, 1.5)  # m thick and long, which 5 mm by 4 cm exceeds in inches
-_SPECK = 0.03  # m; a work cell in metres, read as centimetres, shrinks to less
+_SPECK = (0.002, 0.03)  # m thick and away; a work cell in metres, read as centimetres, shrinks to less
 
 
 class _Seen(NamedTuple):
@@ -43,9 +43,11 @@ class _Seen(NamedTuple):
 def check_scale(scene: Scene, robot: Robot) -> None:
     """Refuse a scene, posed in the world, whose numbers make no sense as metres beside this robot."""
     base, reach = robot.base.position, max(robot.reach, _LEAST_REACH)
-    if scene.obstacles and all(_farthest(obstacle, base) < _SPECK for obstacle in scene.obstacles):
+    is_tiny = all(_farthest(obstacle, base) < _SPECK[1] for obstacle in scene.obstacles)
+    specks = (part for obstacle in scene.obstacles for part in _seen(obstacle, base) if part.thickness < _SPECK[0])
+    if is_tiny and any(speck.distance > 0 for speck in specks):
         raise SkillplanError(
-            f"The whole scene lies within {100 * _SPECK:g} cm of the robot's base, "
+            f"The whole scene lies within {100 * _SPECK[1]:g} cm of the robot's base, "
             "so its numbers look like metres that were read as a smaller unit."
         )
     if all(obstacle.in_metres or _farthest(obstacle, base) < _NEARBY * reach for obstacle in scene.obstacles):
@@ -81,7 +83,9 @@ def _seen(obstacle: Obstacle, base: Vector) -> list[_Seen]:
     parts = []
     for part in simple_shapes(obstacle) if isinstance(obstacle, Compound) else [obstacle]:
         centre, size = part.bounds
-        if max(size) < _BULKY[1] and not any(centre):
+        if isinstance(part, DistanceGrid):  # all that lies outside a grid counts as occupied
+            distance = 0.0
+        elif max(size) < _BULKY[1] and not any(centre):
             distance = math.dist(part.pose.position, base)
         elif isinstance(part, Mesh | PointCloud) and max(size) > _BULKY[1]:  # which may surround the robot from afar
             distance = max(0.0, Scene([part]).distance(np.array(base))[0])

@@ -97,7 +97,7 @@ def _continuing(points: Floats, distances: Floats, doubtful: Bools, voxel: float
     outside = points[~doubtful]
     if len(outside) < 3:
         return kept
-    second_nearest = KDTree(outside).query(outside, k=[3])[0][:, 0]
+    second_nearest = np.ravel(KDTree(outside).query(outside, k=[3])[0])
     radius = _NEIGHBOURS * float(np.clip(np.median(second_nearest), voxel / _NEIGHBOURS, _SURROUNDINGS))
     front = outside[second_nearest < radius]  # lone points are noise
     for _ in range(_STEPS):

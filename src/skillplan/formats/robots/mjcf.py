@@ -62,8 +62,8 @@ def _joints_to(mujoco: Any, model: Any, index: int, bodies: list[str]) -> list[J
             continue
         name, anchor = _joint_name(model, number), Pose(model.jnt_pos[number])
         lower, upper = model.jnt_range[number].tolist() if model.jnt_limited[number] else (-math.inf, math.inf)
-        turning: Any = "revolute" if model.jnt_limited[number] else "continuous"
-        kind = turning if model.jnt_type[number] == kinds[0] else "prismatic"
+        turning = "revolute" if model.jnt_limited[number] else "continuous"
+        kind: Any = turning if model.jnt_type[number] == kinds[0] else "prismatic"
         axis = load(model.jnt_axis[number].tolist())
         joint = Joint(name, kind, parent, f"{name} frame", origin @ anchor, axis, lower, upper)
         origin = joint.fixed_at(-_reference(model, number)).origin

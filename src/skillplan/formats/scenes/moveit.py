@@ -97,7 +97,7 @@ def _frame_name(value: Any) -> str:
 
 def _frames(document: Message) -> dict[str, tuple[str, Pose]]:
     """For each frame that the scene defines, the frame that the robot must supply, and the pose in it."""
-    frames = {}
+    frames: dict[str, tuple[str, Pose]] = {}
     for entry in _items(document, "fixed_frame_transforms"):
         child, parent = _frame_name(_field(entry, "child_frame_id")), _frame_name(_field(entry, "header", "frame_id"))
         pose = pose_of(_field(entry, "transform"))
