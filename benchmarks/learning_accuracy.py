@@ -24,8 +24,8 @@ from scipy.stats import chi2, gmean, norm
 
 import skillplan as sp
 from skillplan.skill.alignment import align
+from skillplan.skill.example import stacked
 from skillplan.skill.route import Observation
-from skillplan.skill.smoothing import at_support
 
 HEADLINE = ["jaco6_box", "jaco7_reach_joints", "panda_drawer_joints", "panda_door_joints", "sawyer_drawer_joints"]
 OTHERS = ["panda_openbox", "panda_pouring", "panda_bottle2shelf", "panda_scoop", "letter_h", "letter_w"]
@@ -93,10 +93,10 @@ def warped_onto(reference, path):
 
 def aligned_for_peers(skill, paths, how):
     if how == "skillplan":
-        tracks = align(np.array([example.track for example in skill.demonstrations]), []).tracks
-        return np.array([at_support(track[:, :3]) for track in tracks])
+        tracks = align(stacked(skill.demonstrations), []).tracks
+        return np.array([at(PHASES, track[:, :3]) for track in tracks])
     even = [at(FINE, path) if how == "time" else by_arc_length(path, len(FINE))[0] for path in paths]
-    return np.array([at_support(warped_onto(even[0], path)) for path in even])
+    return np.array([at(PHASES, warped_onto(even[0], path)) for path in even])
 
 
 def millimetres(predicted, truth):
@@ -114,7 +114,7 @@ def coverage(skill, truth):
     """The shares of a held-out path inside the 95% ellipsoid and each axis's 95% band of its likeliest route."""
     start = [Observation(0, truth[0])]
     route = max(skill.routes, key=lambda route: route.log_likelihood(start))
-    matched = at_support(warped_onto(route.path.positions_at(FINE), at(FINE, truth)))
+    matched = at(route.phases, warped_onto(route.path.positions_at(FINE), at(FINE, truth)))
     offsets, covariances = matched - route.positions, route.covariances[:, :3, :3]
     squares = np.einsum("ki,kij,kj->k", offsets, np.linalg.inv(covariances), offsets)
     inside = np.abs(offsets) < norm.ppf(0.975) * np.sqrt(np.einsum("kii->ki", covariances))
@@ -157,9 +157,7 @@ def per_axis(aligned, truth):
     path = [truth[0]]
     for now, following in pairwise(states):
         inputs = np.concatenate([np.ones((3, len(aligned), 1)), now], axis=-1)
-        model = np.linalg.solve(
-            inputs.swapaxes(-1, -2) @ inputs + 1e-10 * np.eye(3), inputs.swapaxes(-1, -2) @ following
-        )
+        model = np.linalg.solve(inputs.swapaxes(1, 2) @ inputs + 1e-10 * np.eye(3), inputs.swapaxes(1, 2) @ following)
         state = (np.c_[np.ones(3), state][:, None] @ model)[:, 0]
         path.append(state[:, 0])
     return np.array(path)

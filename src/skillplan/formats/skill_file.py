@@ -14,8 +14,8 @@ from skillplan.errors import SkillplanError
 from skillplan.formats.documents import MEGABYTE, read_bytes, reading
 from skillplan.geometry.arrays import Floats, checked_array, checked_size
 from skillplan.geometry.pose import Pose
-from skillplan.skill.example import CHANNELS, SAMPLES, Example
-from skillplan.skill.lengths import norms
+from skillplan.skill.example import CHANNELS, MOST_SAMPLES, POSITION, SAMPLES, Example
+from skillplan.skill.lengths import noise_of, norms
 from skillplan.skill.path import Path
 from skillplan.skill.process import Process
 from skillplan.skill.reading import AXES, TURNS, Choice, Reading
@@ -80,6 +80,7 @@ def _header(skill: Skill) -> dict[str, Any]:
                 "duration": example.duration,
                 "objects": _pose_lists(example.objects),
                 "repairs": example.repairs,
+                "noise": example.noise,
                 "route": example.route,
             }
             for example in skill.demonstrations
@@ -193,15 +194,20 @@ def _example(header: Any, arrays: Mapping[str, Floats], index: int) -> Example:
         return checked_array(arrays[f"demonstrations/{index}/{name}"], f"The {name} array of a demonstration", shape)
 
     entry, names = header["demonstrations"][index], tuple(map(str, header["channels"]))
+    track = array("track", None, CHANNELS.start + len(names))
+    if len(track) not in (SAMPLES, MOST_SAMPLES):
+        raise ValueError("not a demonstration")
+    noise = noise_of(track[:, POSITION]) if header["version"] == 1 else entry["noise"]
     return Example(
         str(entry["name"]),
         checked_size(entry["duration"], "A demonstration's duration"),
-        array("track", SAMPLES, CHANNELS.start + len(names)),
+        track,
         bool(header["oriented"]),
         names,
         _poses(entry["objects"]),
         tuple(map(str, entry["repairs"])),
         *(() if entry["route"] is None else (int(entry["route"]), array("aligned", None, 3))),
+        noise=checked_size(noise, "A demonstration's noise", allow_zero=True),
     )
 
 

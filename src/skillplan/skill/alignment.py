@@ -6,11 +6,12 @@ import numpy as np
 
 from skillplan.geometry.arrays import Floats, Ints
 from skillplan.jit import kernel
+from skillplan.skill.corners import corner_phases
 from skillplan.skill.example import CHANNELS, POSITION, QUATERNION, resample
 from skillplan.skill.lengths import distances, norms
 from skillplan.skill.objects import Displacement, agreeing, learn_relevance
 from skillplan.skill.path import LEVER, size_of
-from skillplan.skill.smoothing import blur
+from skillplan.skill.smoothing import NOISE_PEAKS, Spline, blur
 
 GRID = 201
 _PHASES = np.linspace(0, 1, GRID)
@@ -19,6 +20,7 @@ _TIME_SHARE = 0.3  # of the parameter that is warped; the rest is arc length
 _DETOUR = 0.02  # the price of a step off the diagonal, as a fraction of the motion's size
 _DOUBT = 0.02  # the ridge on how long a start's offset lasts, as a fraction of the starts' variance
 _WARP_WIDTH = 0.02  # of the window that rounds the warps
+_DETAIL = 0.0007  # metres
 
 
 @dataclass(frozen=True)
@@ -44,11 +46,19 @@ def align(tracks: Floats, displacements: list[Displacement]) -> Alignment:
     return _in_reference(tracks, _centred(times), displacements)
 
 
-def finer(alignment: Alignment, tracks: Floats, displacements: list[Displacement]) -> Alignment:
-    """The same alignment of (n, SAMPLES, c) tracks, at twice as many phases."""
-    phases = np.linspace(0, 1, 2 * alignment.times.shape[1] - 1)
-    times = resample(alignment.times[..., None], np.tile(phases, (len(tracks), 1)))[..., 0]
-    return _in_reference(tracks, times, displacements)
+def detailed(alignment: Alignment, tracks: Floats, displacements: list[Displacement], noise: float) -> Alignment:
+    """The same alignment of (n, N, c) tracks, made to keep the corners and the detail of their mean.
+
+    `noise` is that of the mean's positions, in metres.
+    """
+    while True:
+        if len(tracks) > 1 and (phases := corner_phases(alignment.tracks[..., POSITION])) is not None:
+            alignment = _in_reference(tracks, _compose(alignment.times, phases), displacements)
+        mean = alignment.tracks[..., POSITION].mean(axis=0)
+        if len(mean) >= tracks.shape[1] or Spline(mean, 0.0).misses().max() < _DETAIL + NOISE_PEAKS * noise:
+            return alignment
+        phases = np.linspace(0, 1, 2 * len(mean) - 1)[None]
+        alignment = _in_reference(tracks, _compose(alignment.times, phases), displacements)
 
 
 def expected_from_starts(values: Floats, weights: Floats) -> Floats:
@@ -87,7 +97,7 @@ def _centred(warps: Floats) -> Floats:
 
 def _compose(outer: Floats, inner: Floats) -> Floats:
     """Each of (n, GRID) warps after its own inner warp, or after a (1, GRID) common one."""
-    return resample(outer[..., None], np.broadcast_to(inner, outer.shape))[..., 0]
+    return resample(outer[..., None], np.broadcast_to(inner, (len(outer), inner.shape[1])))[..., 0]
 
 
 def _column_scales(tracks: Floats) -> Floats:
@@ -104,7 +114,7 @@ def _column_scales(tracks: Floats) -> Floats:
 
 def _even_times(track: Floats) -> Floats:
     """(GRID,) fractions of a track's duration that are evenly spaced in a blend of arc length and time."""
-    lengths = np.r_[0, np.cumsum(norms(np.diff(resample(blur(track, 0.006), _PHASES[None])[0], axis=0)))]
+    lengths = np.r_[0, np.cumsum(norms(np.diff(blur(resample(track[None], _PHASES[None])[0], 0.006)[0], axis=0)))]
     return np.interp(_PHASES, (1 - _TIME_SHARE) * lengths / (lengths[-1] + 1e-12) + _TIME_SHARE * _PHASES, _PHASES)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from skillplan.errors import SkillplanError
 from skillplan.geometry.arrays import Bools, Floats
-from skillplan.skill.lengths import norms
+from skillplan.skill.lengths import noise_of, norms
 
 _EPOCH_UNITS = ((1e17, "nanoseconds", 1e-9), (1e14, "microseconds", 1e-6), (1e11, "milliseconds", 1e-3))
 _LONGEST_SECONDS = 3600.0
@@ -130,8 +130,6 @@ def idle_ends(track: Floats, least: float) -> tuple[int, int] | None:
     tolerance = max(_IDLE_FRACTION * extent, least)
     if extent <= 2 * tolerance:
         return None
-    if len(track) > 30:
-        noise = float(np.median(norms(np.diff(track, 4, axis=0)))) / np.sqrt(70)  # 70: the gain of the difference
-        tolerance = max(tolerance, min(4 * noise, 0.05 * extent))
+    tolerance = max(tolerance, min(4 * noise_of(track), 0.05 * extent))
     lead, tail = (max(int(np.argmax(norms(rows - rows[0]) > tolerance)) - 1, 0) for rows in (track, track[::-1]))
     return lead, tail

@@ -17,6 +17,7 @@ _AGREED = 0.01  # below this they agree, whatever they do elsewhere
 _CLOSE = 0.025  # below this they have converged if they were far wider before; above it a reach is free
 _WIDE = 0.05  # above this their shape is no evidence
 _FAR_MORE = 4.0  # the ratio of two spreads that tells them apart
+_OF_SHAPE = 1 / 8  # of its length, by which the demonstrations of a shape may differ
 _LIFTED = 0.03  # metres by which a tool rises to be clear of where it worked
 
 
@@ -39,10 +40,17 @@ def read(path: Path, offsets: Floats, distinct: float, events: list[int]) -> tup
 
     travel = wide.copy()
     for sweep in found:
-        if sweep.level and sweep.shape:
-            travel[sweep.first : sweep.last + 1] = False
+        # Large drawings and wipes vary by centimetres too.
+        small = spreads[sweep.first : sweep.last + 1].max() < _OF_SHAPE * (lengths[sweep.last] - lengths[sweep.first])
+        if sweep.surface or (sweep.shape and small):
+            travel[sweep.surface or slice(sweep.first, sweep.last + 1)] = False
     for sweep in found:
-        leaves = _sets_out(sweep, path, travel, differ, events)
+        spread = spreads[sweep.first : sweep.last + 1]
+        varies = differ[sweep.leaves : sweep.arrives + 1].any()
+        if sweep.surface:
+            length = lengths[sweep.last] - lengths[sweep.first]
+            varies = varies and spread.max() > max(_OF_SHAPE * length, _FAR_MORE * spread[-1])
+        leaves = _sets_out(sweep, path, travel, bool(varies), events)
         if leaves is not None:
             travel[leaves : sweep.arrives + 1] = True
             # A start that the demonstrations share is only where the arm happened to be parked.
@@ -60,7 +68,7 @@ def read(path: Path, offsets: Floats, distinct: float, events: list[int]) -> tup
         why = "one plain reach"
         if (differ | wide)[first:end].any():
             why = f"the demonstrations differ by {1e2 * spreads[first:end].max():.0f} cm"
-        sliding = any(sweep.level and sweep.first < last and sweep.last > first for sweep in found)
+        sliding = any(sweep.surface and sweep.first < last and sweep.last > first for sweep in found)
         carrying = sum(event < first for event in events) > 0
         stretches.append(Stretch("travel", first, last, why, steady=("tilt", "height")[: 1 + (sliding > carrying)]))
         done = last
@@ -78,7 +86,7 @@ def _converged(spreads: Floats, distinct: float) -> Bools:
     return converged
 
 
-def _sets_out(sweep: Sweep, path: Path, travel: Bools, differ: Bools, events: list[int]) -> int | None:
+def _sets_out(sweep: Sweep, path: Path, travel: Bools, varies: bool, events: list[int]) -> int | None:
     """The support state from which a sweep is a plain reach by a free tool, if it is one.
 
     A pull on a drawer is plain too. So the tool must be on its first way, or have been lifted clear of where it last
@@ -88,15 +96,14 @@ def _sets_out(sweep: Sweep, path: Path, travel: Bools, differ: Bools, events: li
         return None
     lengths, positions = path.lengths, path.positions
     grasped = [event for event in events if event < sweep.leaves]
-    varies = differ[sweep.leaves : sweep.arrives + 1].any()
-    if lengths[sweep.first] < SHORTEST and not grasped and (varies or not sweep.level):
+    if lengths[sweep.first] < SHORTEST and not grasped and (varies or not sweep.surface):
         return 0 if lengths[sweep.first] < APPROACH / 2 else sweep.leaves
     if varies:
         return sweep.first if travel[sweep.first] else sweep.leaves
     since = int(np.flatnonzero(travel[: sweep.first]).max(initial=0))
     rises = positions[since : sweep.arrives + 1] - positions[since + np.argmin(positions[since : sweep.first + 1, 2])]
     lifted = np.flatnonzero(rises[sweep.first - since :, 2] > _LIFTED) + sweep.first
-    if not len(lifted) or (sweep.level and not grasped):
+    if not len(lifted) or (sweep.surface and not grasped):
         return None
     sideways = norms(rises[lifted[0] - since :, :2])
     steep = sideways[0] < rises[lifted[0] - since, 2] or grasped
@@ -109,7 +116,7 @@ def _work(first: int, last: int, path: Path, found: list[Sweep], converged: Bool
     reasons = {
         "the gripper acts": any(first <= event < last for event in events),
         "the demonstrations converge": converged[first : last + 1].any(),
-        "the tool keeps to a surface": any(sweep.level for sweep in inside),
+        "the tool keeps to a surface": any(sweep.surface for sweep in inside),
         **{sweep.shape: True for sweep in inside if sweep.shape},
         "the path has corners": corners(path)[first : last + 1].any(),
     }

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
@@ -10,9 +11,11 @@ import numpy as np
 from skillplan.geometry.arrays import Floats
 from skillplan.geometry.pose import Pose
 from skillplan.skill.demonstration import Demonstration
+from skillplan.skill.lengths import noise_of, norms
 from skillplan.skill.quaternions import normalised
 
-SAMPLES = 401
+SAMPLES, MOST_SAMPLES = 401, 801  # of an ordinary demonstration, and of one with much detail
+_CHORD_ERROR = 0.0005  # metres by which lines between ordinary samples may cut a bend
 FAR = 10.0  # metres: the clearance where no obstacle is known
 
 # The columns of a track. Without orientation the quaternion is zero, which no rotation changes.
@@ -29,11 +32,12 @@ class Example:
 
     name: str
     duration: float
-    track: Floats  # (SAMPLES, 8 + channels)
+    track: Floats  # (SAMPLES or MOST_SAMPLES, 8 + channels)
     oriented: bool
     channel_names: tuple[str, ...]
     objects: dict[str, Pose]
     repairs: tuple[str, ...]
+    noise: float = field(default=0.0, kw_only=True)  # metres by which its positions usually jitter
     route: int | None = None  # the index of the route that it taught; None for an outlier
     aligned: Floats | None = None  # (K, 3) its positions at the phases of that route, moved along with the objects
 
@@ -46,7 +50,10 @@ class Example:
             rows[:, QUATERNION] = demonstration.orientations
         for column, name in enumerate(names, CHANNELS.start):
             rows[:, column] = demonstration.channels[name]
-        track = _uniform(demonstration.times, rows)
+        track = _uniform(demonstration.times, rows, SAMPLES)
+        noise = noise_of(rows[:, POSITION]) / np.sqrt(max(len(rows) / SAMPLES, 1))
+        if norms(np.diff(track[:, POSITION], 2, axis=0)).max() / 8 > _CHORD_ERROR + noise and len(rows) > SAMPLES:
+            track = _uniform(demonstration.times, rows, MOST_SAMPLES)
         track[:, QUATERNION] = normalised(track[:, QUATERNION])
         track[:, CLEARANCE] = FAR if scene is None else np.clip(scene.distance(track[:, POSITION].copy()), -FAR, FAR)
         return cls(
@@ -57,6 +64,7 @@ class Example:
             names,
             dict(demonstration.objects),
             demonstration.repairs,
+            noise=noise,
         )
 
     @property
@@ -80,6 +88,13 @@ class Example:
         return f"<Example {self.name!r}: {self.duration:.2f} s, {role}>"
 
 
+def stacked(examples: Sequence[Example]) -> Floats:
+    """(n, N, c) the examples' tracks, each at as many samples as the longest."""
+    count = max(len(example.track) for example in examples)
+    fractions = np.linspace(0, 1, count)[None]
+    return np.array([e.track if len(e.track) == count else resample(e.track[None], fractions)[0] for e in examples])
+
+
 def resample(tracks: Floats, fractions: Floats) -> Floats:
     """(n, G, c) uniformly sampled tracks at (n, M) fractions of their length."""
     places = fractions.clip(0, 1) * (tracks.shape[1] - 1)
@@ -90,16 +105,16 @@ def resample(tracks: Floats, fractions: Floats) -> Floats:
     return values
 
 
-def _uniform(times: Floats, rows: Floats) -> Floats:
-    """`SAMPLES` rows at uniform times. Denser rows are averaged, so that their noise shrinks and does not alias."""
-    half = len(times) // (2 * SAMPLES)
+def _uniform(times: Floats, rows: Floats, count: int) -> Floats:
+    """`count` rows at uniform times. Denser rows are averaged, so that their noise shrinks and does not alias."""
+    half = len(times) // (2 * count)
     window = 2 * half + 1
-    fine = np.linspace(0, times[-1], (SAMPLES - 1) * window + 1)
+    fine = np.linspace(0, times[-1], (count - 1) * window + 1)
     if np.diff(times).max() > times[-1] / 50:  # across gaps this long, straight lines would cut corners
         from scipy.interpolate import PchipInterpolator
 
         values = PchipInterpolator(times, rows)(fine)
     else:
         values = np.stack([np.interp(fine, times, column) for column in rows.T], axis=1)
-    inner = values[half + 1 : -half - 1].reshape(SAMPLES - 2, window, -1).mean(axis=1)
+    inner = values[half + 1 : -half - 1].reshape(count - 2, window, -1).mean(axis=1)
     return np.vstack([values[0], inner, values[-1]])

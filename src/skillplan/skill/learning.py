@@ -1,5 +1,6 @@
 """Learning a skill: align the demonstrations, sort them into routes, and fit each route."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
@@ -8,10 +9,10 @@ import numpy as np
 from skillplan.errors import SkillplanError, listing
 from skillplan.geometry.arrays import Floats, Ints
 from skillplan.geometry.pose import Pose
-from skillplan.skill.alignment import Alignment, align
+from skillplan.skill.alignment import Alignment, align, detailed
 from skillplan.skill.clutter import clutter_weights, straightened
 from skillplan.skill.demonstration import Demonstration
-from skillplan.skill.example import POSITION, Example, Obstacles
+from skillplan.skill.example import POSITION, Example, Obstacles, stacked
 from skillplan.skill.grouping import group
 from skillplan.skill.objects import Displacement
 from skillplan.skill.route import Route
@@ -22,7 +23,7 @@ from skillplan.skill.smoothing import at_support
 MOST_DEMONSTRATIONS = 500
 MOST_CHANNELS = 64
 MOST_OBJECTS = 16
-_NOTEWORTHY_LOSS = 0.02  # of the motion's size
+_NOTEWORTHY_LOSS = 0.002  # metres
 
 Scenes = Obstacles | Sequence[Obstacles | None] | None
 
@@ -80,7 +81,7 @@ def learn_examples(examples: list[Example], order: int) -> Skill:
             kept[i] = replace(kept[i], route=index, aligned=at_support(track[:, POSITION]))
         if len(groups) > 1:
             notes.append(f"route {index} was taught by {listing(example.name for example in chosen)}")
-        if lost > _NOTEWORTHY_LOSS * route.path.size:
+        if lost > _NOTEWORTHY_LOSS:
             notes.append(
                 f"the motion has more detail than one skill can hold, "
                 f"and loses up to {1e3 * lost:.0f} mm of it; teach it in parts"
@@ -109,8 +110,20 @@ def _check_alike(examples: list[Example]) -> None:
 
 
 def _align(examples: list[Example], objects: dict[str, Pose]) -> Alignment:
-    moves = [Displacement.between(example.objects, objects) for example in examples if objects]
-    return align(np.array([example.track for example in examples]), moves)
+    return align(stacked(examples), _moves(examples, objects))
+
+
+def _detailed(examples: list[Example], alignment: Alignment, objects: dict[str, Pose]) -> Alignment:
+    return detailed(alignment, stacked(examples), _moves(examples, objects), _noise(examples))
+
+
+def _moves(examples: list[Example], objects: dict[str, Pose]) -> list[Displacement]:
+    return [Displacement.between(example.objects, objects) for example in examples if objects]
+
+
+def _noise(examples: list[Example]) -> float:
+    """Metres of noise on the examples' mean."""
+    return math.hypot(*(example.noise for example in examples)) / len(examples)
 
 
 def _with_ceilings(
@@ -126,11 +139,12 @@ def _with_ceilings(
     if len(pool) < len(examples):
         together = _align(pool, objects)
     if len(groups) == 1:
-        yield kept, together, None
+        yield kept, _detailed(pool, together, objects), None
         return
     pooled, _ = _fit_route(pool, together, objects, order)
     for members in groups:
-        alignment = _align([examples[i] for i in members], objects)
+        chosen = [examples[i] for i in members]
+        alignment = _detailed(chosen, _align(chosen, objects), objects)
         phases = together.phases_at(np.searchsorted(kept, members), alignment.times)
         yield members, alignment, pooled.process.covariances_at(at_support(phases), order)
 
@@ -152,4 +166,5 @@ def fit_examples(examples: list[Example], objects: dict[str, Pose]) -> RouteFit:
 
 def _fit(examples: list[Example], alignment: Alignment) -> RouteFit:
     weights, first = clutter_weights(alignment.tracks), examples[0]
-    return RouteFit(straightened(alignment.tracks, weights), first.oriented, first.channel_names, weights=weights)
+    tracks = straightened(alignment.tracks, weights)
+    return RouteFit(tracks, first.oriented, first.channel_names, weights=weights, noise=_noise(examples))

@@ -17,3 +17,9 @@ def distances(a: Floats, b: Floats) -> Floats:
     squares += norms(a)[:, None] ** 2
     squares += norms(b) ** 2
     return np.sqrt(np.abs(squares, out=squares), out=squares)
+
+
+def noise_of(samples: Floats) -> float:
+    """The usual length of the white noise on (N, c) samples of a smooth motion, or 0 if they are too few to tell."""
+    # Fourth differences all but remove the motion, and multiply the noise by √70.
+    return float(np.median(norms(np.diff(samples, 4, axis=0))) / np.sqrt(70)) if len(samples) > 30 else 0.0

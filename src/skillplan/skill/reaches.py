@@ -13,7 +13,7 @@ SHORTEST = 0.1  # metres; a shorter sweep leaves no room to go another way
 APPROACH = 0.05  # metres before an arrival, and after a departure, that belong to the work there
 _SLOW = 1 / 3  # of a sweep's top speed, below which it is over
 _CORNER, _CORNER_LENGTH = np.radians(60), 0.02  # between the chords of this many metres before and after a point
-_MOST_TURNING = np.radians(240)  # in all, which admits a hook and no wave or loop
+_MOST_TURNING = np.radians(240)  # in all, which admits a hook and no wave or loop; half as much on a surface
 _LEVEL, _LEVEL_SLOPE = 0.003, 0.015  # metres, and metres per metre, by which a height that is kept may vary
 _ARC = np.radians(75)  # the least angle of a circle that shows a hinge
 _ROUND, _ROUND_IF_TURNING = 0.004, 0.02  # of its length: how far an arc may be off a circle
@@ -27,7 +27,7 @@ class Sweep:
     Attributes:
         leaves, arrives: the states between which it is under way, clear of what it comes from and goes to.
         shape: what makes it more than a plain reach, in words; empty if nothing does.
-        level: whether it keeps to a surface.
+        surface: if it keeps to a surface, all the states around it that do so too.
     """
 
     first: int
@@ -35,7 +35,7 @@ class Sweep:
     leaves: int
     arrives: int
     shape: str
-    level: bool
+    surface: slice | None
 
 
 def sweeps(path: Path) -> list[Sweep]:
@@ -63,10 +63,10 @@ def _sweep(path: Path, begin: int, first: int, last: int, end: int) -> Sweep:
     # What slides along a surface as it sets out or arrives is in touch with it.
     lifts = _run_around(np.abs(heights - heights[begin]) < _LEVEL, begin)[1]
     lands = _run_around(np.abs(heights - heights[end]) < _LEVEL, end)[0]
-    level = _is_level(path, first, last)
-    leaves = max(first, int(np.searchsorted(lengths, lengths[begin] + margin)), 0 if level else lifts)
-    arrives = min(last, int(np.searchsorted(lengths, lengths[end] - margin)) - 1, end if level else lands)
-    return Sweep(begin, end, leaves, arrives, _shape(path, first, last), level)
+    surface = _surface(path, first, last)
+    leaves = max(first, int(np.searchsorted(lengths, lengths[begin] + margin)), 0 if surface else lifts)
+    arrives = min(last, int(np.searchsorted(lengths, lengths[end] - margin)) - 1, end if surface else lands)
+    return Sweep(begin, end, leaves, arrives, _shape(path, first, last, bool(surface)), surface)
 
 
 def _run_around(flags: Bools, index: int) -> tuple[int, int]:
@@ -88,21 +88,28 @@ def _points_at(path: Path, lengths: Floats) -> Floats:
     return np.stack([np.interp(lengths, path.lengths, column) for column in path.positions.T], axis=1)
 
 
-def _is_level(path: Path, first: int, last: int) -> bool:
-    """Whether the tool keeps its height, or its depth along its own axis as a pen does on a wall."""
+def _surface(path: Path, first: int, last: int) -> slice | None:
+    """The states around a sweep that keep its height, or its depth along the tool as a pen does on a wall, if it does."""
     normals = [np.array([0.0, 0.0, 1.0])]
     if path.orientations is not None:
         axes = quaternions.matrices(path.orientations[first : last + 1])[:, :, 2]
         normals.append(quaternions.normalised(axes.mean(axis=0)))
     allowed = _LEVEL + _LEVEL_SLOPE * (path.lengths[last] - path.lengths[first])
-    return bool(np.ptp(path.positions[first : last + 1] @ np.transpose(normals), axis=0).min() < allowed)
+    for normal in normals:
+        heights = path.positions @ normal
+        if np.ptp(heights[first : last + 1]) < allowed:
+            begin, end = _run_around(np.abs(heights - heights[first : last + 1].mean()) < allowed, first)
+            return slice(begin, end + 1)
+    return None
 
 
-def _shape(path: Path, first: int, last: int) -> str:
+def _shape(path: Path, first: int, last: int, on_surface: bool) -> str:
     length = path.lengths[last] - path.lengths[first]
     points = _points_at(path, np.linspace(path.lengths[first], path.lengths[last], _PIECES + 1))
     headings = quaternions.normalised(np.diff(points, axis=0))
-    if np.arccos(np.einsum("ki,ki->k", headings[1:], headings[:-1]).clip(-1, 1)).sum() > _MOST_TURNING:
+    if np.arccos(np.einsum("ki,ki->k", headings[1:], headings[:-1]).clip(-1, 1)).sum() > _MOST_TURNING / (
+        1 + on_surface
+    ):
         return "the path winds"
     radius, miss = _circle(points)
     turn = 0.0

@@ -15,9 +15,9 @@ from skillplan.skill.lengths import norms
 from skillplan.skill.path import Path, size_of
 from skillplan.skill.reading import Reading
 from skillplan.skill.route import Route
-from skillplan.skill.smoothing import Spline, at_support
+from skillplan.skill.smoothing import NOISE_PEAKS, Spline, at_support
 from skillplan.skill.stage import Stretch
-from skillplan.skill.tolerances import taught_bounds
+from skillplan.skill.tolerances import taught_bounds, without_lag
 
 _IN_TRAVEL = (0.005, 0.025)  # how far smoothing may move the mean: of the motion's size, and radians
 _IN_WORK = (0.0007, 0.01)  # metres and radians, or if it is more, this share of the demonstrations' spread:
@@ -30,6 +30,7 @@ class RouteFit:
     Args:
         overrides: stretches that are known to be work or travel, whatever the tracks suggest.
         weights: (n, 2K - 1) how much each sample counts as evidence.
+        noise: metres by which the mean is known to jitter, which it need not follow.
 
     Attributes:
         lost: the most metres by which the mean misses detail of the work. More support states would keep it.
@@ -42,6 +43,7 @@ class RouteFit:
         channel_names: Sequence[str],
         overrides: Sequence[Stretch] = (),
         weights: Floats | None = None,
+        noise: float = 0.0,
     ) -> None:
         mean, distinct = tracks.mean(axis=0), originality(tracks)
         self._evidence = at_support(distinct @ (np.ones(tracks.shape[:2]) if weights is None else weights))
@@ -54,14 +56,16 @@ class RouteFit:
         # The median keeps a gripper's switch sharp, where the mean would blur it.
         self.channels = dict(zip(channel_names, np.median(tracks[:, ::2, CHANNELS], axis=0).T.copy()))
 
-        rough, offsets = _path(splines), self._offsets[:, ::2]
+        rough, offsets = _path(splines), self._offsets[:, ::2].copy()
+        offsets[..., :3] = without_lag(offsets[..., :3], mean[:, POSITION])
         stretches = read(rough, offsets[..., :3], distinct.sum(), channel_events(self.channels))
         self.reading = Reading(stretches, taught_bounds(offsets)).overridden([*stretches, *overrides], rough)
 
         in_work, lost = np.repeat(self.reading.work, 2)[:-1], []
+        least = max(_IN_WORK[0], NOISE_PEAKS * noise), _IN_WORK[1]
         for part, spline in enumerate(splines):
-            spreads = norms(self._offsets[..., 3 * part : 3 * part + 3]).mean(axis=0)
-            tolerances = np.maximum(_IN_WORK[part], _OF_SPREAD * spreads) / (1 + part)  # a quaternion moves by half
+            spreads = np.repeat(norms(offsets[..., 3 * part : 3 * part + 3]).mean(axis=0), 2)[:-1]
+            tolerances = np.maximum(least[part], _OF_SPREAD * spreads) / (1 + part)  # a quaternion moves by half
             lost.append(spline.tighten(np.where(in_work, tolerances, np.inf)))
         self.path, self.lost = _path(splines), lost[0]
 

@@ -11,9 +11,9 @@ from functools import lru_cache
 import numpy as np
 
 from skillplan.geometry.arrays import Floats
-from skillplan.skill.lengths import norms
+from skillplan.skill.lengths import noise_of, norms
 
-SUPPORT_STATES = 101  # of an ordinary skill
+NOISE_PEAKS = 2.5  # times the usual length of noise, which hardly any sample exceeds
 _WIDTHS = np.array([2.5, 2.0, 1.6, 1.2, 0.9, 0.6, 0.3])  # in support states
 _FINER_WIDTHS = (1.0, 0.5, 0.25, 0.0, 0.0)
 _MODES = 0.8  # for each support state, so that these can carry all of the curve
@@ -66,7 +66,8 @@ class Spline:
     """The smoothest spline near (G, c) samples, which can then be drawn closer to them where that matters.
 
     `tolerance` holds where the samples stand still and grows with their speed, since a miss there is mostly one of
-    timing. An end at which they are all but at rest is brought exactly to rest; any other keeps its speed.
+    timing. At 0, the spline keeps all the detail that the support states can carry. An end at which the samples are
+    all but at rest is brought exactly to rest; any other keeps its speed.
     """
 
     def __init__(self, samples: Floats, tolerance: float) -> None:
@@ -76,7 +77,7 @@ class Spline:
         speeds = norms(rates) / (norms(rates).mean() + 1e-12)
         self._slopes = np.where(speeds[[0, -1], None] < 0.5, 0.0, rates[[0, -1]])
         self._level = samples - _parabola(self._slopes, len(samples))[0]
-        for width in _WIDTHS / (self._count - 1):
+        for width in _WIDTHS / (self._count - 1) if tolerance else [0.0]:
             self._coefficients = _coefficients(self._level, self._modes, width)
             if (norms(self._residuals()) <= tolerance * (1 + speeds)).all():
                 break
@@ -87,20 +88,19 @@ class Spline:
 
     def tighten(self, tolerances: Floats) -> float:
         """Pass within (G,) tolerances of the samples, or within their noise. Returns the largest excess left."""
-        # The fourth differences of white noise are √70 times its size; those of a smooth motion mostly vanish.
-        tolerances = np.maximum(tolerances, 2.5 * np.median(norms(np.diff(self._level, 4, axis=0))) / np.sqrt(70))
+        tolerances = np.maximum(tolerances, NOISE_PEAKS * noise_of(self._level))
         for width in _FINER_WIDTHS:
-            if (excess := self._misses() - tolerances).max() <= 0:
+            if (excess := self.misses() - tolerances).max() <= 0:
                 return 0.0
             weights = (4 * blur(1.0 * (excess > 0), 2 / (self._count - 1))[0]).clip(0, 1)
             wanting = weights[:, None] * self._residuals()
             self._coefficients += _coefficients(wanting, self._modes, width / (self._count - 1))
-        return float((self._misses() - tolerances).max().clip(min=0))
+        return float((self.misses() - tolerances).max().clip(min=0))
 
     def _residuals(self) -> Floats:
         return self._level - _cosines(len(self._level), self._modes) @ self._coefficients
 
-    def _misses(self) -> Floats:
+    def misses(self) -> Floats:
         """(G,) distances from the samples to the curve, which may pass them a support state early or late."""
         residuals, size = self._residuals(), len(self._level)
         rates = _cosines(size, self._modes, 1) @ self._coefficients + _parabola(self._slopes, size)[1]

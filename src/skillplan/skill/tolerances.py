@@ -16,8 +16,26 @@ from skillplan.skill.stage import Stretch
 
 LEAST = (0.002, 0.03)  # metres and radians: what an arm and a recording are good for
 UP = np.array([0.0, 0.0, 1.0])
+_LAG = 6  # samples of the mean, either way, by which alignment may err
 _FREE_TURN = 1.2  # radians; demonstrations that differ by more about an axis leave it free
 _STEADY_TILT, _STEADY_HEIGHT = 0.2, 0.006  # radians and metres by which what is held steady may vary either way
+
+
+def without_lag(offsets: Floats, mean: Floats) -> Floats:
+    """(n, K, 3) offsets from every other point of a (2K - 1, 3) mean, less what is only a difference in timing.
+
+    Along the path, a demonstration keeps no more of its offset than the demonstrations have across it.
+    """
+    centres = 2 * np.arange(offsets.shape[1])
+    points = mean[(centres[:, None] + np.arange(-_LAG, _LAG + 1, 2)).clip(0, len(mean) - 1)] - mean[::2, None]
+    points[[0, -1]] = 0.0  # the ends correspond
+    steps = np.diff(points, axis=1)
+    gaps = offsets[:, :, None] - points[:, :-1]
+    gaps -= (np.einsum("nkji,kji->nkj", gaps, steps) / (norms(steps) ** 2 + 1e-18)).clip(0, 1)[..., None] * steps
+    across = np.take_along_axis(gaps, norms(gaps).argmin(axis=2)[..., None, None], axis=2)[:, :, 0]
+    along = offsets - across
+    kept: Floats = across + along * np.minimum(norms(across).max(axis=0) / (norms(along) + 1e-18), 1)[..., None]
+    return kept
 
 
 def taught_bounds(deviations: Floats) -> Floats:
