@@ -74,8 +74,10 @@ def trial(skill, seed):
 
     run = world.follow(plan.trajectory)
     touches = ", ".join(f"{link} on {other}" for link, other in sorted(run.touches)) or "none"
-    story = f"lid slid {1e3 * run.lid_travel:.0f} mm; contacts: {touches}; tracked within {run.tracking_error:.3f} rad"
-    return Trial(run.lid_travel >= OPEN and run.touches == {("hand", "lid")}, story)
+    story = (
+        f"lid slid {1e3 * world.lid_travel:.0f} mm; contacts: {touches}; tracked within {run.tracking_error:.3f} rad"
+    )
+    return Trial(world.lid_travel >= OPEN and run.touches == {("hand", "lid")}, story)
 
 
 def main():

@@ -12,11 +12,15 @@ from skillplan import demo
 pytest.importorskip("mujoco")
 
 
-@pytest.fixture(scope="module")
-def example():
+def load_example(name):
     with pytest.MonkeyPatch.context() as patch:
         patch.syspath_prepend(Path(__file__).parents[1] / "examples")
-        return importlib.import_module("05_mujoco_lid")
+        return importlib.import_module(name)
+
+
+@pytest.fixture(scope="module")
+def example():
+    return load_example("05_mujoco_lid")
 
 
 @pytest.fixture(scope="module")
@@ -37,15 +41,17 @@ def test_the_lid_opens_from_a_new_start_past_a_new_obstacle(example, skill, seed
 
 def test_only_contact_moves_the_lid(example, opening):
     world = example.LidWorld()
-    assert world.follow(opening).lid_travel > example.OPEN
+    world.follow(opening)
+    assert world.lid_travel > example.OPEN
     world.model.opt.disableflags |= int(importlib.import_module("mujoco").mjtDisableBit.mjDSBL_CONTACT)
-    assert abs(world.follow(opening).lid_travel) < 1e-6
+    world.follow(opening)
+    assert abs(world.lid_travel) < 1e-6
 
 
 def test_the_servos_cannot_force_the_arm_through_a_wall(example, opening):
     world = example.LidWorld([sp.Box((1, 0.05, 1), pose=sp.Pose((0.7, -0.2, 0.5)), name="wall")])
     run = world.follow(opening)
-    assert {other for _, other in run.touches} == {"wall"} and run.lid_travel < 1e-6 and run.tracking_error > 0.1
+    assert {other for _, other in run.touches} == {"wall"} and world.lid_travel < 1e-6 and run.tracking_error > 0.1
     assert (np.abs(world.data.qfrc_actuator[world.arm]) <= [40, 80, 40, 20, 20, 20]).all()
 
 
