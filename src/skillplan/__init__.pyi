@@ -25,4 +25,5 @@ from .scene.scene import Scene as Scene
 from .skill.demonstration import Demonstration as Demonstration
 from .skill.learning import learn as learn
 from .skill.skill import Skill as Skill
+from .skill.stage import Stage as Stage
 from .trajectory import Trajectory as Trajectory

@@ -20,6 +20,7 @@ def skill_facts(skill: sp.Skill) -> Facts:
         "duration": skill.duration,
         "orientation": skill.oriented,
         "order": skill.order,
+        "stages": [stage_facts(stage) for stage in skill.stages],
         "route_weights": [route.weight for route in skill.routes],
         "start": skill.positions(0.0),
         "end": skill.positions(1.0),
@@ -27,6 +28,11 @@ def skill_facts(skill: sp.Skill) -> Facts:
         "objects": {name: _pose_facts(pose) for name, pose in skill.objects.items()},
         "notes": skill.notes,
     }
+
+
+def stage_facts(stage: sp.Stage) -> Facts:
+    names = ("kind", "begin", "end", "tolerance", "angle_tolerance", "steady", "freed", "object", "evidence")
+    return {name: getattr(stage, name) for name in names}
 
 
 def description_facts(description: Description) -> Facts:

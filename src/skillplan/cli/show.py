@@ -10,6 +10,7 @@ import click
 import skillplan as sp
 from skillplan import viz
 from skillplan.cli import values
+from skillplan.cli.facts import stage_facts
 from skillplan.cli.options import Pairs, object_options, required, robot_options, scene_options
 from skillplan.cli.output import Status, answer
 from skillplan.cli.paths import INPUT, OUTPUT, check_outputs, command
@@ -58,7 +59,8 @@ def show(
     subject = load_subject(path, robot, scene, skill, objects)
     viz.save(subject, output, scene=scene if is_skill(path) else None, view=angles, carry=carried)
     if isinstance(subject, sp.Skill):
-        return answer({"files": [output]}, f"Wrote {output}.")
+        stages = [stage_facts(stage) for stage in subject.stages]
+        return answer({"stages": stages, "files": [output]}, f"{subject!r}\nWrote {output}.")
     facts = {"safe": subject.failure is None, "failure": subject.failure and vars(subject.failure), "files": [output]}
     return answer(facts, f"{subject.headline}\nWrote {output}.")
 

@@ -93,6 +93,27 @@ def object_sources(entries: Iterable[str]) -> dict[str, Any]:
     return unique_keys(sources)
 
 
+def kept(text: str) -> dict[str, Any]:
+    """The arguments of `Skill.keep`, from BEGIN,END followed by any of :tolerance= and :angle_tolerance=."""
+    times, *settings = text.split(":")
+    given = unique_keys([(name.replace("-", "_"), number(value)) for name, value in map(pair, settings)])
+    return {**_stretch(times), **checked_mapping(given, "A stretch to keep", ("tolerance", "angle_tolerance"))}
+
+
+def freed(text: str) -> dict[str, Any]:
+    """The arguments of `Skill.free`, from BEGIN,END or DIRECTION or DIRECTION:BEGIN,END."""
+    if not text.strip()[:1].isalpha():
+        return _stretch(text)
+    names, colon, times = text.partition(":")
+    return {"direction": [name.strip().lower() for name in names.split(",")], **(_stretch(times) if colon else {})}
+
+
+def _stretch(text: str) -> dict[str, Any]:
+    if len(times := numbers(text)) != 2:
+        raise SkillplanError(f"A stretch is two times in seconds, such as 1.5,4; not {text!r}.")
+    return {"begin": times[0], "end": times[1]}
+
+
 def _option_type(name: str, parse: Callable[[str], Any]) -> Any:
     """An option's type from one of the functions above, so that a complaint names the option."""
 
@@ -108,4 +129,6 @@ def _option_type(name: str, parse: Callable[[str], Any]) -> Any:
 
 POSE = _option_type("POSE", pose)
 TARGET = _option_type("TARGET", target)
+KEPT = _option_type("STRETCH", kept)
+FREED = _option_type("STRETCH", freed)
 PAIR = _option_type("NAME=VALUE", pair)

@@ -98,6 +98,7 @@ def _route_arrays(route: Route) -> dict[str, Floats | None]:
         "channels": np.reshape(list(route.channels.values()), (-1, len(route.positions))),
         "relevance": route.relevance,
         "bounds": route.reading.taught,
+        "rotations": route.reading.rotations,
     }
 
 
@@ -169,7 +170,9 @@ def _reading(header: Any, arrays: Mapping[str, Floats], index: int, count: int) 
     for radius in (radius for stretch in stretches for radius in (stretch.tolerance, stretch.angle_tolerance)):
         if radius is not None:
             checked_size(radius, "A stage's tolerance")
-    return Reading(stretches, _route_array(arrays, index, "bounds", count, 2, 3, 3), choices)
+    array = partial(_route_array, arrays, index)
+    rotations = array("rotations", count, 3, 3) if f"routes/{index}/rotations" in arrays else None
+    return Reading(stretches, array("bounds", count, 2, 3, 3), choices, rotations)
 
 
 def _route(header: Any, arrays: Mapping[str, Floats], index: int, path: Path, reading: Reading) -> Route:

@@ -8,6 +8,7 @@ from math import comb
 import numpy as np
 
 from skillplan.geometry.arrays import Floats
+from skillplan.skill.lengths import transposed
 from skillplan.skill.path import Path, integral
 from skillplan.skill.process import each_axis, leibniz
 from skillplan.skill.smoothing import blur
@@ -48,16 +49,12 @@ def base_pairs(scales: Floats, pace: Floats) -> tuple[Floats, Floats]:
     if order == 3:
         chain_rule[:, 2, 1] = np.gradient(pace) * (count - 1)
     maps = leibniz(scales)
-    marginal = chain_rule @ _STATIONARY[order] @ chain_rule.swapaxes(-1, -2)
+    marginal = chain_rule @ _STATIONARY[order] @ transposed(chain_rule)
     cross = (
-        chain_rule[1:]
-        @ _transitions(order, np.diff(integral(pace)))
-        @ _STATIONARY[order]
-        @ chain_rule[:-1].swapaxes(-1, -2)
+        chain_rule[1:] @ _transitions(order, np.diff(integral(pace))) @ _STATIONARY[order] @ transposed(chain_rule[:-1])
     )
-    return maps @ each_axis(marginal, m) @ maps.swapaxes(-1, -2), maps[1:] @ each_axis(cross, m) @ maps[:-1].swapaxes(
-        -1, -2
-    )
+    crosses = maps[1:] @ each_axis(cross, m) @ transposed(maps[:-1])
+    return maps @ each_axis(marginal, m) @ transposed(maps), crosses
 
 
 def _transitions(order: int, steps: Floats) -> Floats:

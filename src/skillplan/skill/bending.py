@@ -5,9 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from skillplan.geometry.arrays import Bools, Floats
-from skillplan.skill.path import Path, smoothstep
+from skillplan.skill.path import Path, integral, smoothstep
 
-_USUAL, _SHORTEST = 0.35, 0.15  # lengths of a bend in work, on the path's clock
+_USUAL, _SHORTEST = 0.35, 0.15  # lengths of a bend in work, as shares of the path
+_PAUSED = 0.05  # of the mean speed, at which a pause counts as moving along the path
 
 
 def channel_events(channels: Mapping[str, Floats]) -> list[int]:
@@ -26,7 +27,8 @@ def bend(path: Path, work: Bools, events: list[int], phase: float, others: list[
     In travel, the bend takes up that travel and no more. In work it is local. It stops short of the `others` and of
     `events`. A goal's bend is complete before the last work begins, which therefore moves without losing its shape.
     """
-    clock = path.clock
+    pace = (path.speeds + _PAUSED) / (1 + _PAUSED)
+    clock = integral(pace)
     here, *barriers = np.interp([phase, *others], path.phases, clock).tolist()
     in_travel = np.interp(phase, path.phases, work) < 1
     if phase == 1 and not in_travel and not work.all():
@@ -42,7 +44,7 @@ def bend(path: Path, work: Bools, events: list[int], phase: float, others: list[
     )
     rise = np.array(smoothstep(clock, here - back, here)) if phase > 0 else np.array([[1.0], [0.0]])
     fall = np.array(smoothstep(clock, here, here + ahead)) if phase < 1 else 0.0
-    weights: Floats = (rise - fall) * np.array([np.ones_like(clock), path.pace])
+    weights: Floats = (rise - fall) * np.array([np.ones_like(clock), pace])
     return weights
 
 

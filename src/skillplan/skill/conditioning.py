@@ -20,6 +20,7 @@ from skillplan.geometry.pose import checked_quaternion
 from skillplan.geometry.rotations import Quaternion, turn_between
 from skillplan.geometry.vectors import Vector, subtract
 from skillplan.skill.bending import bend
+from skillplan.skill.lengths import transposed
 from skillplan.skill.path import Path, hermite_weights
 from skillplan.skill.process import Process
 
@@ -187,7 +188,7 @@ class Conditioner:
         columns, m = slice(3 * b, 3 * b + 3), self._m
         kept = work & ~bends[:, :m, columns].any(axis=(1, 2))
         moved = (bounds[kept, :m, :m] @ self.gains[kept, :m, columns]).reshape(-1, 3, 3)
-        return np.concatenate([np.zeros((1, 3, 3)), moved.swapaxes(1, 2) @ moved])
+        return np.concatenate([np.zeros((1, 3, 3)), transposed(moved) @ moved])
 
     def _bends(self, path: Path, work: Bools, events: list[int], start_bends_work: bool) -> Floats:
         bends = np.zeros_like(self.gains)

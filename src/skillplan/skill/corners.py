@@ -28,7 +28,7 @@ def corner_phases(positions: Floats) -> Floats | None:
         depths = positions[:, first : here + reach + 1] @ (bulges[peak] / sizes[peak])
         deepest = depths.argmax(axis=1)
         gain = depths.max(axis=1).mean() - depths.mean(axis=0).max()
-        inside = 0 < deepest.min() and deepest.max() < depths.shape[1] - 1 and (first + deepest > tips[-1]).all()
+        inside = deepest.min() > 0 and deepest.max() < depths.shape[1] - 1 and (first + deepest > tips[-1]).all()
         # Bends that differ in their shape, not in their timing, come no closer at their tips.
         if inside and gain > _WORTH and _scatter(positions[range(n), first + deepest]) < _scatter(positions[:, here]):
             tips.append(first + deepest)

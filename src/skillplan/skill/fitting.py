@@ -4,8 +4,9 @@ import numpy as np
 
 from skillplan.geometry.arrays import Bools, Floats
 from skillplan.skill.base_process import USUAL_RATE, base_pairs, correlation, forgetting_pace
+from skillplan.skill.lengths import transposed
 from skillplan.skill.path import Path, integral, smoothstep
-from skillplan.skill.process import Process
+from skillplan.skill.process import Process, leibniz
 from skillplan.skill.selection import choose_blend, sample_covariance, spread_root
 from skillplan.skill.smoothing import blur, smooth
 from skillplan.skill.stage import runs
@@ -61,7 +62,7 @@ def _capped(roots: Floats, ceiling: Floats) -> Floats:
     inverses = np.linalg.inv(roots)
     ratios, axes = np.linalg.eigh(inverses @ ceiling @ inverses)
     directions, spreads, _ = np.linalg.svd(roots @ axes * np.sqrt(ratios.clip(0, 1))[:, None])
-    capped: Floats = directions * spreads[:, None] @ directions.swapaxes(-1, -2)
+    capped: Floats = directions * spreads[:, None] @ transposed(directions)
     return capped
 
 
@@ -76,11 +77,31 @@ def _start_correlations(deviations: Floats, floor: Floats, assumed: Floats) -> F
     return correlations
 
 
-def looseness(path: Path, work: Bools) -> Floats:
-    """(K,) 0 in work, rising smoothly to 1 within each stretch of travel. The very end counts as work."""
+def looseness(path: Path, work: Bools, arrives: bool = True) -> Floats:
+    """(K,) 0 in work, rising smoothly to 1 within each stretch of travel. If the path `arrives`, its end is as work."""
     progress, weights = (integral(path.speeds) + path.phases) / 2, np.zeros(len(work))
-    for first, end in runs(~work[:-1]):
-        inside = progress[first:end]
-        distances = np.minimum(inside - progress[first - 1] if first else np.inf, progress[end] - inside)
+    edges = np.r_[-np.inf, progress, np.inf]
+    for first, end in runs(~work[:-1] if arrives else ~work):
+        distances = np.minimum(progress[first:end] - edges[first], edges[end + 1] - progress[first:end])
         weights[first:end] = smoothstep(distances, 0.0, min(_TAPER, distances.max()))[0]
     return weights
+
+
+def widened(process: Process, path: Path, spans: Floats) -> Process:
+    """The process plus the default spread of travel, as far as (K, m, m) projections of weight 0 to 1 admit it."""
+    count, m, _ = spans.shape
+    default = np.repeat(_DEFAULT[:, 0] * [path.size, 1.0], 3)[:m]
+    scales = blur(spans * default, _WIDTH / (count - 1), process.covariances.shape[1] // m)
+    covariances, crosses = base_pairs(scales, USUAL_RATE * path.pace)
+    return Process.from_pairs(process.covariances + covariances, process.crosses + crosses)
+
+
+def narrowed(process: Process, order: int, first: int, last: int, radii: tuple[float, float]) -> Process:
+    """The process scaled down between two support states, to spreads within these metres and radians."""
+    count, m = len(process.covariances), process.covariances.shape[1] // order
+    spreads = np.sqrt(np.einsum("kii->ki", process.covariances)[:, :m].reshape(count, -1, 3).sum(axis=2))
+    reach = round(2 * _WIDTH)  # of the blur, which would otherwise loosen the ends of the stretch
+    states, factors = slice(max(first - reach, 0), last + reach + 1), np.ones_like(spreads)
+    factors[states] = np.minimum(1, np.array(radii[: m // 3]) / 2 / spreads[states])
+    maps = leibniz(blur(factors, _WIDTH / (count - 1), order).repeat(3, axis=2)[..., None] * np.eye(m))
+    return process.mapped(maps, np.linalg.inv(maps))

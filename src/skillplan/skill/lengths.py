@@ -1,4 +1,4 @@
-"""Euclidean lengths, several times quicker than `np.linalg.norm` along a short axis."""
+"""Small helpers on arrays. The lengths are several times quicker than `np.linalg.norm` along a short axis."""
 
 import numpy as np
 
@@ -23,3 +23,8 @@ def noise_of(samples: Floats) -> float:
     """The usual length of the white noise on (N, c) samples of a smooth motion, or 0 if they are too few to tell."""
     # Fourth differences all but remove the motion, and multiply the noise by √70.
     return float(np.median(norms(np.diff(samples, 4, axis=0))) / np.sqrt(70)) if len(samples) > 30 else 0.0
+
+
+def transposed(matrices: Floats) -> Floats:
+    """Each of a stack of matrices."""
+    return matrices.swapaxes(-1, -2)

@@ -1,6 +1,7 @@
 """Stages for a route that was saved without any, read from the demonstrations that were saved with it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -29,7 +30,7 @@ def _carried(reading: Reading, taught: Path, saved: Path) -> Reading:
     for stretch in reading.stretches:
         if stretch.kind == "work":
             rotations[stretch.states] = _rigid_fit(taught.positions[stretch.states], saved.positions[stretch.states])[0]
-    return reading.turned(rotations)
+    return replace(reading.turned(rotations), rotations=None)
 
 
 def _rigid_fit(before: Floats, after: Floats) -> tuple[Floats, float]:

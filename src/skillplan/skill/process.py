@@ -10,6 +10,7 @@ import numpy as np
 
 from skillplan.geometry.arrays import Floats, Ints
 from skillplan.jit import kernel
+from skillplan.skill.lengths import transposed
 from skillplan.skill.path import hermite_weights
 
 
@@ -23,10 +24,8 @@ class Process:
     @classmethod
     def from_pairs(cls, covariances: Floats, crosses: Floats) -> Process:
         """The chain with these marginals, and with cov(δᵢ₊₁, δᵢ) = `crosses[i]`."""
-        return cls(
-            covariances,
-            np.ascontiguousarray(np.linalg.solve(covariances[:-1], crosses.swapaxes(-1, -2)).swapaxes(-1, -2)),
-        )
+        transitions = transposed(np.linalg.solve(covariances[:-1], transposed(crosses)))
+        return cls(covariances, np.ascontiguousarray(transitions))
 
     @cached_property
     def crosses(self) -> Floats:
@@ -36,8 +35,8 @@ class Process:
     @cached_property
     def noises(self) -> Floats:
         """(K - 1, D, D): Qᵢ."""
-        noises = self.covariances[1:] - self.crosses @ self.transitions.swapaxes(-1, -2)
-        symmetric: Floats = (noises + noises.swapaxes(-1, -2)) / 2
+        noises = self.covariances[1:] - self.crosses @ transposed(self.transitions)
+        symmetric: Floats = (noises + transposed(noises)) / 2
         return symmetric
 
     def covariances_at(self, phases: Floats, order: int) -> Floats:
@@ -51,12 +50,12 @@ class Process:
             fractions = phases * (count - 1) - before
             weights[:, 2, :, 2] = np.stack([1 - fractions, fractions], axis=1)
         left, right = (each_axis(weights[:, :, side], width // order) for side in range(2))
-        mixed = right @ self.crosses[before] @ left.swapaxes(-1, -2)
+        mixed = right @ self.crosses[before] @ transposed(left)
         covariances: Floats = (
-            left @ self.covariances[before] @ left.swapaxes(-1, -2)
-            + right @ self.covariances[before + 1] @ right.swapaxes(-1, -2)
+            left @ self.covariances[before] @ transposed(left)
+            + right @ self.covariances[before + 1] @ transposed(right)
             + mixed
-            + mixed.swapaxes(-1, -2)
+            + transposed(mixed)
         )
         return covariances
 
@@ -69,17 +68,17 @@ class Process:
             crosses[longer] = self.transitions[firsts[longer] + step] @ crosses[longer]
         kept = outputs[indices]
         return Process.from_pairs(
-            kept @ self.covariances[indices] @ kept.swapaxes(-1, -2), kept[1:] @ crosses @ kept[:-1].swapaxes(-1, -2)
+            kept @ self.covariances[indices] @ transposed(kept), kept[1:] @ crosses @ transposed(kept[:-1])
         )
 
     def mapped(self, maps: Floats, inverses: Floats) -> Process:
         """The process of `maps[i] @ δᵢ`."""
-        return Process(maps @ self.covariances @ maps.swapaxes(-1, -2), maps[1:] @ self.transitions @ inverses[:-1])
+        return Process(maps @ self.covariances @ transposed(maps), maps[1:] @ self.transitions @ inverses[:-1])
 
     def covariance_with(self, functionals: Floats) -> Floats:
         """(K, D, c): the covariance of each state with the c numbers Σᵢ functionals[i]ᵀ δᵢ, in linear time."""
         adjoints = functionals[::-1].copy()
-        _propagate(np.ascontiguousarray(self.transitions[::-1].swapaxes(-1, -2)), adjoints)
+        _propagate(np.ascontiguousarray(transposed(self.transitions[::-1])), adjoints)
         states = self._sources @ adjoints[::-1]
         _propagate(self.transitions, states)
         return states
@@ -87,7 +86,7 @@ class Process:
     def explained(self, gains: Floats) -> Process:
         """What is left once independent unit variables, whose covariance with the states is `gains`, are known."""
         return Process.from_pairs(
-            self.covariances - gains @ gains.swapaxes(-1, -2), self.crosses - gains[1:] @ gains[:-1].swapaxes(-1, -2)
+            self.covariances - gains @ transposed(gains), self.crosses - gains[1:] @ transposed(gains[:-1])
         )
 
     def sample(self, count: int, rng: np.random.Generator) -> Floats:

@@ -89,7 +89,7 @@ def _points_at(path: Path, lengths: Floats) -> Floats:
 
 
 def _surface(path: Path, first: int, last: int) -> slice | None:
-    """The states around a sweep that keep its height, or its depth along the tool as a pen does on a wall, if it does."""
+    """If a sweep keeps its height, or its depth along the tool as a pen does, the states around it that do."""
     normals = [np.array([0.0, 0.0, 1.0])]
     if path.orientations is not None:
         axes = quaternions.matrices(path.orientations[first : last + 1])[:, :, 2]

@@ -13,12 +13,14 @@ import numpy as np
 
 from skillplan.geometry.arrays import Bools, Floats
 from skillplan.skill import quaternions
+from skillplan.skill.lengths import transposed
 from skillplan.skill.path import Path
 from skillplan.skill.stage import Stage, Stretch, overlaid
 from skillplan.skill.tolerances import UP, largest_radius, with_steadiness, without_direction
 
 AXES = ("x", "y", "z")
 TURNS = ("heading", "spin", "orientation")
+_UPRIGHT = 0.95  # the cosine of an axis's angle to the vertical
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,12 @@ class Reading:
     stretches: tuple[Stretch, ...]  # they tile the support states
     taught: Floats  # (K, 2, 3, 3) bounds of position and of orientation around the demonstrations, in travel too
     choices: tuple[Choice, ...] = ()  # those about whole stretches are written into `stretches` already
+    rotations: Floats | None = None  # (K, 3, 3) by which the path's surroundings have turned since it was taught
+
+    def between(self, first: int, last: int) -> list[Stretch]:
+        """The parts of the stretches that lie between two support states."""
+        inside = (stretch for stretch in self.stretches if stretch.first < last and stretch.last > first)
+        return [replace(stretch, first=max(stretch.first, first), last=min(stretch.last, last)) for stretch in inside]
 
     def overridden(self, overrides: Iterable[Stretch], path: Path) -> Reading:
         """This reading with each of the `overrides` in turn written over it."""
@@ -61,7 +69,16 @@ class Reading:
 
     def turned(self, rotations: Floats) -> Reading:
         """This reading, for a path whose surroundings have turned by (K, 3, 3) rotations."""
-        return replace(self, taught=self.taught @ rotations.swapaxes(1, 2)[:, None])
+        total = rotations if self.rotations is None else rotations @ self.rotations
+        return replace(self, taught=self.taught @ transposed(rotations)[:, None], rotations=total)
+
+    def axes(self, direction: str, path: Path) -> Floats:
+        """(K, 3) the unit axes of a direction other than "orientation". Those of position turn with the skill."""
+        if direction == "spin" and path.orientations is not None:
+            return quaternions.rotate(path.orientations, UP)
+        if direction in AXES and self.rotations is not None:
+            return self.rotations[:, :, AXES.index(direction)]
+        return np.tile(np.eye(3)[AXES.index(direction)] if direction in AXES else UP, (len(self.taught), 1))
 
     @cached_property
     def work(self) -> Bools:
@@ -86,9 +103,9 @@ class Reading:
             for part, radius in enumerate((stretch.tolerance, stretch.angle_tolerance)):
                 if stretch.kind == "work" and radius and (part == 0 or path.orientations is not None):
                     parts[stretch.states, part] = np.eye(3) / radius
-        for direction in AXES + TURNS if self.choices else ():
+        for direction in AXES + TURNS * (path.orientations is not None) if self.choices else ():
             if (where := self._freed(direction)).any():
-                _free(direction, path, where, Constraints(parts, free_axes, freed_axes))
+                _free(direction, self.axes(direction, path), where, Constraints(parts, free_axes, freed_axes))
         bounds = np.zeros((count, 6, 6))
         bounds[:, :3, :3], bounds[:, 3:, 3:] = parts[:, 0], parts[:, 1]
         return Constraints(bounds, free_axes, freed_axes)
@@ -129,22 +146,19 @@ class Reading:
             if choice.direction == direction:
                 first, last = choice.ends(len(where))
                 where[first : last + 1] = True
-        return where
+        return where & ~self._freed("spin") if direction == "heading" else where
 
 
-def _free(direction: str, path: Path, where: Bools, constraints: Constraints) -> None:
-    """Free a direction in place, at the support states `where`. The bounds are (K, 2, 3, 3)."""
+def _free(direction: str, axes: Floats, where: Bools, constraints: Constraints) -> None:
+    """Free a direction with (K, 3) axes in place, at the support states `where`. The bounds are (K, 2, 3, 3)."""
     parts, free_axes, freed_axes = constraints
     if direction in AXES:
-        axes = np.tile(np.eye(3)[AXES.index(direction)], (where.sum(), 1))
-        parts[where, 0] = without_direction(parts[where, 0], axes)
+        parts[where, 0] = without_direction(parts[where, 0], axes[where])
         return
-    if direction == "orientation" or path.orientations is None:
+    if direction == "orientation":
         parts[where, 1] = free_axes[where] = freed_axes[where] = 0.0
         return
-    axes = quaternions.rotate(path.orientations, UP) if direction == "spin" else np.tile(UP, (len(where), 1))
-    # A tool that may turn freely about two distinct axes has no orientation left to keep.
-    second = where & free_axes.any(axis=1) & (np.abs(np.einsum("ki,ki->k", free_axes, axes)) < 0.95)
+    # There is one free axis at a time. A steady tilt gives way to the user's axis, unless that is all but vertical.
     parts[where, 1] = without_direction(parts[where, 1], axes[where])
-    parts[second, 1] = 0.0
+    parts[where & free_axes.any(axis=1) & (np.abs(axes @ UP) < _UPRIGHT), 1] = 0.0
     free_axes[where] = freed_axes[where] = axes[where]

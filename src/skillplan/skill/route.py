@@ -14,7 +14,7 @@ from skillplan.geometry.arrays import Bools, Floats
 from skillplan.skill.bending import channel_events
 from skillplan.skill.conditioning import Conditioner, Slot, Value, split
 from skillplan.skill.conditioning import Observation as Observation
-from skillplan.skill.lengths import norms
+from skillplan.skill.lengths import norms, transposed
 from skillplan.skill.path import Path
 from skillplan.skill.process import Process
 from skillplan.skill.quaternions import shortest_turns, skew
@@ -101,7 +101,7 @@ class Route:
     @cached_property
     def covariances(self) -> Floats:
         """(K, d, d)"""
-        return self._outputs @ self.process.covariances @ self._outputs.swapaxes(-1, -2)
+        return self._outputs @ self.process.covariances @ transposed(self._outputs)
 
     @cached_property
     def spreads(self) -> Floats:

@@ -8,7 +8,7 @@ from skillplan.geometry.arrays import Floats, checked_array
 from skillplan.jit import kernel
 from skillplan.skill.demonstration import Demonstration
 from skillplan.skill.example import POSITION, QUATERNION, Example
-from skillplan.skill.lengths import norms
+from skillplan.skill.lengths import norms, transposed
 from skillplan.skill.quaternions import shortest_turns
 from skillplan.skill.route import Route
 
@@ -43,7 +43,7 @@ def distance(route: Route, motion: Example) -> float:
 def _mahalanobis(offsets: Floats, covariances: Floats, steps: Floats) -> Floats:
     """Of (M, N, 3) offsets from M means. Each mean stands for the stretch to its neighbours, `steps` away."""
     widened = covariances + steps[:, :, None] * steps[:, None]
-    return norms(offsets @ np.linalg.inv(np.linalg.cholesky(widened)).swapaxes(-1, -2))
+    return norms(offsets @ transposed(np.linalg.inv(np.linalg.cholesky(widened))))
 
 
 @kernel

@@ -7,6 +7,7 @@ the data makes a small change in the skill.
 import numpy as np
 
 from skillplan.geometry.arrays import Floats
+from skillplan.skill.lengths import transposed
 from skillplan.skill.smoothing import blur
 
 _FEWEST, _MOST_FOLDS = 4, 10
@@ -23,14 +24,14 @@ _ISOTROPY_WIDTH = 0.15
 def sample_covariance(a: Floats, b: Floats) -> Floats:
     """Of centred (..., c, n) samples, widened for a further sample's distance from their estimated mean."""
     n = a.shape[-1]
-    covariance: Floats = (n + 1) / n / max(n - 1, 1) * (a @ b.swapaxes(-1, -2))
+    covariance: Floats = (n + 1) / n / max(n - 1, 1) * (a @ transposed(b))
     return covariance
 
 
 def spread_root(covariances: Floats, isotropy: Floats, floor: Floats) -> Floats:
     """Symmetric square roots of (..., 3, 3) covariances that are made rounder by `isotropy` and raised by `floor`."""
     variances, axes = np.linalg.eigh(covariances)
-    roots: Floats = axes * np.sqrt(_rounder(variances, isotropy, floor))[..., None, :] @ axes.swapaxes(-1, -2)
+    roots: Floats = axes * np.sqrt(_rounder(variances, isotropy, floor))[..., None, :] @ transposed(axes)
     return roots
 
 

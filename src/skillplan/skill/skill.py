@@ -12,13 +12,16 @@ from numpy.typing import ArrayLike
 from skillplan.errors import SkillplanError, listing
 from skillplan.geometry.arrays import Floats, checked_array, checked_size
 from skillplan.geometry.pose import IDENTITY, Pose
-from skillplan.skill.demonstration import Demonstration, checked_objects, with_trims_summed
+from skillplan.skill.corrections import carried_over, corrected, freeing, keeping
+from skillplan.skill.demonstration import Demonstration, checked_objects
 from skillplan.skill.example import Example
 from skillplan.skill.objects import Displacement
 from skillplan.skill.path import Path
 from skillplan.skill.queries import Place, observations
+from skillplan.skill.reading import Choice
 from skillplan.skill.route import Route
 from skillplan.skill.stage import Stage
+from skillplan.skill.summary import summary
 from skillplan.storage import PathLike
 
 if TYPE_CHECKING:
@@ -29,7 +32,7 @@ _WORLD = "world"  # stands in for the object of a skill that was taught without 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Skill:
-    """Made by `learn` or `Skill.load`, and never changed: `condition`, `place` and `extend` return a new skill.
+    """Made by `learn` or `Skill.load`, and never changed: methods such as `place` and `keep` return a new skill.
 
     Queries take M phases in 0..1, by default those of the support states, or a single phase. They answer for the
     most likely route, in the world frame, with rates per second.
@@ -149,6 +152,30 @@ class Skill:
         routes = tuple(move.carry_route(route) for route in source.routes)
         return replace(self, routes=routes, objects=poses if self.objects else {}, unplaced=source)
 
+    def keep(
+        self,
+        begin: float | None = None,
+        end: float | None = None,
+        *,
+        tolerance: float | None = None,
+        angle_tolerance: float | None = None,
+    ) -> Skill:
+        """The skill with the stretch from `begin` to `end` seconds, by default all of it, kept exactly as work.
+
+        Plans then stay within `tolerance` metres and `angle_tolerance` radians of it: 2 mm and 0.03 rad by default.
+        """
+        return self._corrected(keeping(self.duration, begin, end, tolerance, angle_tolerance))
+
+    def free(
+        self, begin: float | None = None, end: float | None = None, *, direction: str | Iterable[str] | None = None
+    ) -> Skill:
+        """The skill with the stretch from `begin` to `end` seconds as travel, or with only a direction freed there.
+
+        A direction is "heading" (about the vertical), "spin" (about the tool's z axis), "orientation", or the
+        position along "x", "y" or "z". Without times, it is free throughout.
+        """
+        return self._corrected(freeing(self.duration, begin, end, direction))
+
     def score(
         self,
         motion: Demonstration | ArrayLike | None = None,
@@ -175,10 +202,12 @@ class Skill:
         )
 
     def extend(self, demos: Demonstration | Iterable[Demonstration], *, scenes: Scenes = None) -> Skill:
-        """The skill learned from its own demonstrations and these; neither placed nor conditioned."""
+        """The skill learned from its own demonstrations and these: still corrected, but not placed or conditioned."""
         from skillplan.skill.learning import examples_of, learn_examples
 
-        return learn_examples([*self.demonstrations, *examples_of(demos, scenes, len(self.demonstrations))], self.order)
+        known = self.demonstrations
+        skill = learn_examples([*known, *examples_of(demos, scenes, len(known))], self.order)
+        return replace(skill, routes=carried_over(self.routes, known, skill.routes, skill.demonstrations))
 
     def save(self, path: PathLike) -> None:
         from skillplan.formats.skill_file import save_skill
@@ -192,21 +221,11 @@ class Skill:
         return load_skill(path)
 
     def __repr__(self) -> str:
-        route, count = self.routes[0], len(self.demonstrations)
-        first, middle, last = 1e3 * route.spreads[[0, len(route.spreads) // 2, -1]]
-        lines = [
-            f"Skill from {count} demonstration{'s' * (count != 1)}: {'poses' if self.oriented else 'positions'}, "
-            f"{self.duration:.1f} s, {route.path.size:.2f} m across",
-            f"spread: {first:.0f} mm at the start, {middle:.0f} mm half-way, {last:.0f} mm at the end",
-        ]
-        if len(self.routes) > 1:
-            lines.append(f"routes: {listing(f'{route.weight:.0%}' for route in self.routes)}")
-        lines += [
-            f"{what}: {listing(names)}"
-            for what, names in (("objects", self.objects), ("channels", route.channels))
-            if names
-        ]
-        return "\n  ".join(lines + [f"note: {note}" for note in with_trims_summed(self.notes)])
+        return summary(self.routes, self.demonstrations, list(self.objects), self.notes)
+
+    def _corrected(self, choices: list[Choice]) -> Skill:
+        routes = tuple(corrected(route, choices) for route in self.routes)
+        return replace(self, routes=routes, unplaced=self.unplaced and self.unplaced._corrected(choices))
 
     def _checked(self, phases: ArrayLike | None) -> Floats:
         if phases is None:

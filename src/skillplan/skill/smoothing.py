@@ -11,7 +11,7 @@ from functools import lru_cache
 import numpy as np
 
 from skillplan.geometry.arrays import Floats
-from skillplan.skill.lengths import noise_of, norms
+from skillplan.skill.lengths import noise_of, norms, transposed
 
 NOISE_PEAKS = 2.5  # times the usual length of noise, which hardly any sample exceeds
 _WIDTHS = np.array([2.5, 2.0, 1.6, 1.2, 0.9, 0.6, 0.3])  # in support states
@@ -122,5 +122,5 @@ def _curve(coefficients: Floats, count: int, order: int) -> Floats:
 def _parabola(slopes: Floats, count: int) -> Floats:
     """(2, count, c) values and rates of the curve with these (2, c) slopes at its ends."""
     s = np.linspace(0, 1, count)
-    curve: Floats = np.array([[s - s * s / 2, s * s / 2], [1 - s, s]]).swapaxes(1, 2) @ slopes
+    curve: Floats = transposed(np.array([[s - s * s / 2, s * s / 2], [1 - s, s]])) @ slopes
     return curve

@@ -10,7 +10,7 @@ import numpy as np
 
 from skillplan.geometry.arrays import Floats
 from skillplan.skill import quaternions
-from skillplan.skill.lengths import norms
+from skillplan.skill.lengths import norms, transposed
 from skillplan.skill.path import Path
 from skillplan.skill.stage import Stretch
 
@@ -43,7 +43,7 @@ def taught_bounds(deviations: Floats) -> Floats:
     n, count, m = deviations.shape
     parts = deviations.reshape(n, count, m // 3, 3).transpose(1, 2, 0, 3)
     least = np.array(LEAST[: m // 3])[:, None]
-    variances, axes = np.linalg.eigh(parts.swapaxes(-1, -2) @ parts / n)
+    variances, axes = np.linalg.eigh(transposed(parts) @ parts / n)
     along = (parts @ axes) ** 2
     # The scatter's ellipsoid grows until it holds the furthest demonstration. The floor does not grow with it.
     growth = (along / (variances + least**2 / n)[:, :, None]).sum(axis=-1).max(axis=-1)
@@ -51,7 +51,7 @@ def taught_bounds(deviations: Floats) -> Floats:
     radii *= np.sqrt((along / radii[:, :, None] ** 2).sum(axis=-1).max(axis=-1).clip(min=1))[..., None]
     radii[:, 1:][radii[:, 1:] > _FREE_TURN] = np.inf
     bounds = np.zeros((count, 2, 3, 3))
-    bounds[:, : m // 3] = axes.swapaxes(-1, -2) / radii[..., None]
+    bounds[:, : m // 3] = transposed(axes) / radii[..., None]
     return bounds
 
 
@@ -91,6 +91,6 @@ def _extents(bounds: Floats, directions: Floats) -> Floats:
     shadows = bounds / np.maximum(inverse_radii, 1e-9) ** 2 @ directions.T
     # A free axis has no row of its own. It is what the other rows leave of each direction.
     unbounded = len(directions) - ((shadows * inverse_radii) ** 2).sum(axis=(1, 2))
-    squares = np.linalg.eigvalsh(shadows.swapaxes(1, 2) @ shadows)[:, -1]
+    squares = np.linalg.eigvalsh(transposed(shadows) @ shadows)[:, -1]
     extents: Floats = np.sqrt(squares + _FREE_TURN**2 * unbounded.clip(min=0))
     return extents
