@@ -4,7 +4,7 @@ import io
 import json
 import zipfile
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
@@ -12,8 +12,10 @@ import numpy as np
 
 from skillplan.errors import SkillplanError
 from skillplan.formats.documents import MEGABYTE, read_bytes, reading
+from skillplan.formats.skill_handling import Arrays, handling_entry, read_handling, read_scene, scene_entries
 from skillplan.geometry.arrays import Floats, checked_array, checked_size
 from skillplan.geometry.pose import Pose
+from skillplan.scene.scene import Scene
 from skillplan.skill.example import CHANNELS, MOST_SAMPLES, POSITION, SAMPLES, Example
 from skillplan.skill.lengths import noise_of, norms
 from skillplan.skill.path import Path
@@ -36,9 +38,12 @@ def save_skill(skill: Skill, path: PathLike) -> None:
         arrays |= {f"routes/{i}/{name}": array for name, array in _route_arrays(route).items()}
     for i, example in enumerate(skill.demonstrations):
         arrays |= {f"demonstrations/{i}/track": example.track, f"demonstrations/{i}/aligned": example.aligned}
+        if example.tracks:
+            arrays[f"demonstrations/{i}/objects"] = np.array(list(example.tracks.values()))
+    header = _header(skill, arrays)
     # A bare ZipInfo has a fixed date, so the same skill gives the same bytes.
     with atomic_write(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
-        archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(_header(skill), indent=1))
+        archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(header, indent=1))
         for name, array in arrays.items():
             if array is not None:
                 with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w") as member:
@@ -57,7 +62,9 @@ def load_skill(path: PathLike) -> Skill:
             raise SkillplanError(f"{path} is cut short or damaged; copy it again, or learn the skill anew.") from error
 
 
-def _header(skill: Skill) -> dict[str, Any]:
+def _header(skill: Skill, arrays: Arrays) -> dict[str, Any]:
+    """The arrays of the teaching scenes and of what the routes handle are added to `arrays`."""
+    scenes = list(dict.fromkeys(example.scene for example in skill.demonstrations if example.scene))
     return {
         "version": VERSION,
         "oriented": skill.oriented,
@@ -65,14 +72,16 @@ def _header(skill: Skill) -> dict[str, Any]:
         "channels": skill.channel_names,
         "objects": _pose_lists(skill.objects),
         "notes": skill.notes,
+        "scenes": [scene_entries(scene, arrays) for scene in scenes],
         "routes": [
             {
                 "weight": route.weight,
                 "duration": route.duration,
                 "stretches": [asdict(stretch) for stretch in route.reading.stretches],
                 "choices": [asdict(choice) for choice in route.reading.choices],
+                "handling": route.handling and handling_entry(route.handling, scenes, f"routes/{i}", arrays),
             }
-            for route in skill.routes
+            for i, route in enumerate(skill.routes)
         ],
         "demonstrations": [
             {
@@ -82,6 +91,8 @@ def _header(skill: Skill) -> dict[str, Any]:
                 "repairs": example.repairs,
                 "noise": example.noise,
                 "route": example.route,
+                "tracked": list(example.tracks),
+                "scene": example.scene and scenes.index(example.scene),
             }
             for example in skill.demonstrations
         ],
@@ -122,7 +133,8 @@ def _checked_header(archive: zipfile.ZipFile) -> Any:
 def _skill(header: Any, arrays: Mapping[str, Floats]) -> Skill:
     if header["order"] not in (2, 3) or not header["routes"] or not header["demonstrations"]:
         raise ValueError("not a whole skill")
-    examples = tuple(_example(header, arrays, i) for i in range(len(header["demonstrations"])))
+    scenes = {i: read_scene(entries, arrays) for i, entries in enumerate(header.get("scenes", ()))}
+    examples = tuple(_example(header, arrays, i, scenes) for i in range(len(header["demonstrations"])))
     paths = [_path(header, arrays, i) for i in range(len(header["routes"]))]
     if header["version"] == 1:
         from skillplan.skill.migration import readings as read_anew
@@ -130,8 +142,13 @@ def _skill(header: Any, arrays: Mapping[str, Floats]) -> Skill:
         readings = read_anew(paths, examples)
     else:
         readings = [_reading(header, arrays, i, len(path.phases)) for i, path in enumerate(paths)]
+    routes = [_route(header, arrays, i, *parts, scenes) for i, parts in enumerate(zip(paths, readings))]
+    if header["version"] == 1:
+        from skillplan.skill.migration import with_holds
+
+        routes = with_holds(routes, examples)
     return Skill(
-        tuple(_route(header, arrays, i, *parts) for i, parts in enumerate(zip(paths, readings))),
+        tuple(routes),
         examples,
         _poses(header["objects"]),
         tuple(map(str, header["notes"])),
@@ -175,12 +192,15 @@ def _reading(header: Any, arrays: Mapping[str, Floats], index: int, count: int) 
     return Reading(stretches, array("bounds", count, 2, 3, 3), choices, rotations)
 
 
-def _route(header: Any, arrays: Mapping[str, Floats], index: int, path: Path, reading: Reading) -> Route:
+def _route(
+    header: Any, arrays: Mapping[str, Floats], index: int, path: Path, reading: Reading, scenes: Mapping[int, Scene]
+) -> Route:
     array = partial(_route_array, arrays, index)
     count, width = len(path.phases), path.velocities.shape[1] * header["order"]
     process = Process(array("covariances", count, width, width), array("transitions", count - 1, width, width))
     np.linalg.cholesky(process.covariances)  # raises a ValueError unless they are covariances
     entry = header["routes"][index]
+    handled = entry.get("handling")
     return Route(
         checked_size(entry["weight"], "A route's weight"),
         checked_size(entry["duration"], "A route's duration"),
@@ -189,10 +209,11 @@ def _route(header: Any, arrays: Mapping[str, Floats], index: int, path: Path, re
         dict(zip(map(str, header["channels"]), array("channels", len(header["channels"]), count))),
         array("relevance", 2, count, max(len(header["objects"]), 1)),
         reading,
+        handled and read_handling(handled, scenes, f"routes/{index}", arrays, count, header["channels"]),
     )
 
 
-def _example(header: Any, arrays: Mapping[str, Floats], index: int) -> Example:
+def _example(header: Any, arrays: Mapping[str, Floats], index: int, scenes: Mapping[int, Scene]) -> Example:
     def array(name: str, *shape: int | None) -> Floats:
         return checked_array(arrays[f"demonstrations/{index}/{name}"], f"The {name} array of a demonstration", shape)
 
@@ -201,7 +222,8 @@ def _example(header: Any, arrays: Mapping[str, Floats], index: int) -> Example:
     if len(track) not in (SAMPLES, MOST_SAMPLES):
         raise ValueError("not a demonstration")
     noise = noise_of(track[:, POSITION]) if header["version"] == 1 else entry["noise"]
-    return Example(
+    tracked = tuple(map(str, entry.get("tracked", ())))
+    example = Example(
         str(entry["name"]),
         checked_size(entry["duration"], "A demonstration's duration"),
         track,
@@ -212,6 +234,8 @@ def _example(header: Any, arrays: Mapping[str, Floats], index: int) -> Example:
         *(() if entry["route"] is None else (int(entry["route"]), array("aligned", None, 3))),
         noise=checked_size(noise, "A demonstration's noise", allow_zero=True),
     )
+    tracks = dict(zip(tracked, array("objects", len(tracked), len(example.track), 7))) if tracked else {}
+    return replace(example, tracks=tracks, scene=None if entry.get("scene") is None else scenes[entry["scene"]])
 
 
 def _pose_lists(poses: Mapping[str, Pose]) -> dict[str, tuple[float, ...]]:

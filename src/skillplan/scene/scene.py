@@ -89,6 +89,15 @@ class Scene(SetOnce):
         obstacles[index] = obstacles[index].moved(pose)
         return Scene(obstacles, self.allowed_contacts)
 
+    def only(self, names: Iterable[str]) -> Scene:
+        """A scene of some of these obstacles, with no allowed contacts."""
+        return Scene([self.obstacles[self.index(name)] for name in names])
+
+    @cached_property
+    def solids(self) -> Scene:
+        """This scene without its point clouds and distance grids, and with no allowed contacts."""
+        return self.only(each.name for each in self.obstacles if not isinstance(each, PointCloud | DistanceGrid))
+
     def distance(self, points: ArrayLike) -> Floats:
         """Signed distances (M,) in metres from points (M, 3) in the scene's frame; negative inside an obstacle."""
         self._check_one_frame()

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
 from skillplan.geometry.arrays import Floats
 from skillplan.geometry.pose import Pose
+from skillplan.geometry.shapes import Placed
 from skillplan.skill.demonstration import Demonstration
 from skillplan.skill.lengths import noise_of, norms
 from skillplan.skill.quaternions import normalised
@@ -26,6 +27,19 @@ class Obstacles(Protocol):
     def distance(self, points: Floats, /) -> Floats: ...
 
 
+@runtime_checkable
+class TeachingScene(Obstacles, Protocol):
+    """What a skill needs of a `Scene` to tell what its demonstrations touched."""
+
+    @property
+    def obstacles(self) -> tuple[Placed, ...]: ...
+
+    @property
+    def solids(self) -> TeachingScene: ...
+
+    def only(self, names: Iterable[str], /) -> TeachingScene: ...
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Example:
     """A demonstration at uniform times, in the world frame in which it was taught."""
@@ -40,6 +54,8 @@ class Example:
     noise: float = field(default=0.0, kw_only=True)  # metres by which its positions usually jitter
     route: int | None = None  # the index of the route that it taught; None for an outlier
     aligned: Floats | None = None  # (K, 3) its positions at the phases of that route, moved along with the objects
+    tracks: dict[str, Floats] = field(default_factory=dict)  # (N, 7) poses of tracked objects, at the times of `track`
+    scene: TeachingScene | None = None  # the solids among which it was taught
 
     @classmethod
     def of(cls, demonstration: Demonstration, scene: Obstacles | None, fallback_name: str) -> Example:
@@ -56,6 +72,9 @@ class Example:
             track = _uniform(demonstration.times, rows, MOST_SAMPLES)
         track[:, QUATERNION] = normalised(track[:, QUATERNION])
         track[:, CLEARANCE] = FAR if scene is None else np.clip(scene.distance(track[:, POSITION].copy()), -FAR, FAR)
+        tracks = {name: _uniform(demonstration.times, poses, len(track)) for name, poses in demonstration.tracks.items()}
+        for poses in tracks.values():
+            poses[:, QUATERNION] = normalised(poses[:, QUATERNION])
         return cls(
             demonstration.name or fallback_name,
             demonstration.duration,
@@ -65,6 +84,8 @@ class Example:
             dict(demonstration.objects),
             demonstration.repairs,
             noise=noise,
+            tracks=tracks,
+            scene=scene.solids if isinstance(scene, TeachingScene) and scene.solids.obstacles else None,
         )
 
     @property

@@ -14,6 +14,8 @@ from skillplan.skill.clutter import clutter_weights, straightened
 from skillplan.skill.demonstration import Demonstration
 from skillplan.skill.example import POSITION, Example, Obstacles, stacked
 from skillplan.skill.grouping import group
+from skillplan.skill.handling.episodes import Take, read_take
+from skillplan.skill.handling.routes import Taught, handles, handling_routes, with_handling
 from skillplan.skill.objects import Displacement
 from skillplan.skill.route import Route
 from skillplan.skill.route_fitting import RouteFit
@@ -34,7 +36,8 @@ def learn(demos: Demonstration | Iterable[Demonstration], *, scenes: Scenes = No
     Args:
         demos: They hold the same things: orientations or none, the same channels and the same objects.
         scenes: The obstacles that the teacher had to avoid, as one scene for all or one (or None) for each
-            demonstration. Stretches near them count for less.
+            demonstration. Stretches near them count for less, and what the hand or its load touches there may be
+            touched again. An obstacle that is named like an object is that object.
         order: 2 for a state of pose and velocity; 3 adds acceleration.
     """
     if order not in (2, 3):
@@ -65,29 +68,42 @@ def examples_of(demos: Demonstration | Iterable[Demonstration], scenes: Scenes, 
 
 def learn_examples(examples: list[Example], order: int) -> Skill:
     _check_alike(examples)
+    objects, takes = examples[0].objects, [read_take(example) for example in examples]
+    notes = [f"{example.name}: {repair}" for example in examples for repair in example.repairs]
+    if 2 * sum(map(handles, takes)) > len(takes):
+        taught = handling_routes(takes, objects, order)
+        notes += [f"{take.example.name}: left out a grasp that failed" for take in takes if take.fumbles]
+    else:
+        taught = list(_plain_routes(takes, order, notes))
+    kept = [replace(example, route=None, aligned=None) for example in examples]
+    for index, (_, members, aligned) in enumerate(taught):
+        for i, positions in zip(members, aligned):
+            kept[i] = replace(kept[i], route=index, aligned=positions)
+        if len(taught) > 1:
+            notes.append(f"route {index} was taught by {listing(examples[i].name for i in members)}")
+    notes += [f"{example.name} is an outlier and was left out" for example in kept if example.route is None]
+    count = sum(len(each.members) for each in taught)
+    routes = tuple(replace(each.route, weight=len(each.members) / count) for each in taught)
+    return Skill(routes, tuple(kept), dict(objects), tuple(notes))
+
+
+def _plain_routes(takes: list[Take], order: int, notes: list[str]) -> Iterator[Taught]:
+    """Routes read from the tool's motion alone. What they lose is added to `notes`."""
+    examples = [take.example for take in takes]
     objects = examples[0].objects
     together = _align(examples, objects)
     groups = group(straightened(together.tracks, clutter_weights(together.tracks)))
     # A lone demonstration is an outlier only if there is a majority to say so.
     groups = [members for members in groups if len(members) > 1 or len(groups[0]) < 3]
-    kept = [replace(example, route=None, aligned=None) for example in examples]
-    notes = [f"{example.name}: {repair}" for example in examples for repair in example.repairs]
-    routes = []
-    for index, (members, alignment, ceiling) in enumerate(_with_ceilings(examples, groups, together, order)):
-        chosen = [examples[i] for i in members]
-        route, lost = _fit_route(chosen, alignment, objects, order, ceiling)
-        routes.append(replace(route, weight=len(members) / sum(map(len, groups))))
-        for i, track in zip(members, alignment.tracks):
-            kept[i] = replace(kept[i], route=index, aligned=at_support(track[:, POSITION]))
-        if len(groups) > 1:
-            notes.append(f"route {index} was taught by {listing(example.name for example in chosen)}")
+    for members, alignment, ceiling in _with_ceilings(examples, groups, together, order):
+        route, lost = _fit_route([examples[i] for i in members], alignment, objects, order, ceiling)
         if lost > _NOTEWORTHY_LOSS:
             notes.append(
                 f"the motion has more detail than one skill can hold, "
                 f"and loses up to {1e3 * lost:.0f} mm of it; teach it in parts"
             )
-    notes += [f"{example.name} is an outlier and was left out" for example in kept if example.route is None]
-    return Skill(tuple(routes), tuple(kept), dict(objects), tuple(notes))
+        aligned = np.array([at_support(track[:, POSITION]) for track in alignment.tracks])
+        yield Taught(with_handling(route, takes[members[0]], objects), members, aligned)
 
 
 def _check_alike(examples: list[Example]) -> None:

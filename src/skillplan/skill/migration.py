@@ -7,9 +7,12 @@ import numpy as np
 
 from skillplan.geometry.arrays import Floats
 from skillplan.skill.example import Example
+from skillplan.skill.handling.episodes import read_take
+from skillplan.skill.handling.routes import with_handling
 from skillplan.skill.learning import fit_examples
 from skillplan.skill.path import Path
 from skillplan.skill.reading import Reading
+from skillplan.skill.route import Route
 
 
 def readings(paths: Sequence[Path], examples: Sequence[Example]) -> list[Reading]:
@@ -22,6 +25,13 @@ def readings(paths: Sequence[Path], examples: Sequence[Example]) -> list[Reading
     if len(fits) != len(paths) or any(len(fit.path.phases) != len(path.phases) for fit, path in zip(fits, paths)):
         raise ValueError("the routes are not those of the demonstrations")
     return [_carried(fit.reading, fit.path, path) for fit, path in zip(fits, paths)]
+
+
+def with_holds(routes: Sequence[Route], examples: Sequence[Example]) -> list[Route]:
+    """The routes with the grasps and releases that their gripper's channel shows."""
+    taught = {example.route: example for example in reversed(examples)}
+    chosen = [taught.get(index, examples[0]) for index in range(len(routes))]
+    return [with_handling(route, read_take(example), examples[0].objects) for route, example in zip(routes, chosen)]
 
 
 def _carried(reading: Reading, taught: Path, saved: Path) -> Reading:

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from skillplan.geometry.arrays import Floats
-from skillplan.geometry.pose import Pose
+from skillplan.geometry.pose import NO_TURN, Pose
 from skillplan.skill import quaternions
 from skillplan.skill.example import POSITION, QUATERNION
 from skillplan.skill.lengths import norms
@@ -31,7 +31,7 @@ class Displacement:
 
     origins: Floats  # (k, 3) before
     destinations: Floats  # (k, 3) after
-    turns: Floats  # (k, 4) about its origin, all on one side so that they can be blended
+    turns: Floats  # (k, 4) about its origin
 
     @classmethod
     def between(cls, before: Mapping[str, Pose], after: Mapping[str, Pose]) -> Displacement:
@@ -39,38 +39,49 @@ class Displacement:
             np.array([poses[name].position + poses[name].orientation for name in before]) for poses in (before, after)
         )
         turns = quaternions.product(new[:, 3:], quaternions.inverse(old[:, 3:]))
-        turns[0] *= np.copysign(1.0, turns[0, 3])
-        return cls(old[:, :3], new[:, :3], turns * np.copysign(1.0, turns @ turns[0])[:, None])
+        return cls(old[:, :3], new[:, :3], turns * np.copysign(1.0, turns[:, 3:]))
 
     def inverse(self) -> Displacement:
         return Displacement(self.destinations, self.origins, quaternions.inverse(self.turns))
 
     def carry(self, track: Floats, relevance: Floats) -> Floats:
         """A track (G, c) moved along with the objects, given their (G, k) or (k,) relevance."""
-        turns = quaternions.normalised(relevance @ self.turns)
-        moved = track.copy()
-        moved[:, POSITION] = relevance @ self.destinations + quaternions.rotate(
-            turns, track[:, POSITION] - relevance @ self.origins
-        )
+        (origins,), (destinations,), (blend,) = self._frames(np.atleast_2d(relevance)[None])
+        turns, moved = quaternions.normalised(blend), track.copy()
+        moved[:, POSITION] = destinations + quaternions.rotate(turns, track[:, POSITION] - origins)
         moved[:, QUATERNION] = quaternions.product(turns, track[:, QUATERNION])
         return moved
 
     def carry_route(self, route: Route) -> Route:
         """A route moved along with the objects: its mean, its velocities and its covariances."""
-        relevance, rates = route.relevance
-        blend = relevance @ self.turns
-        turns, spins = quaternions.normalised(blend), quaternions.angular_velocities(blend, rates @ self.turns)
+        origins, destinations, blend = self._frames(route.relevance)
+        turns, spins = quaternions.normalised(blend[0]), quaternions.angular_velocities(*blend)
         rotations, spinning = quaternions.matrices(turns), quaternions.skew(spins)
-        local = [route.positions - relevance @ self.origins, route.velocities[:, :3] - rates @ self.origins]
+        local = [route.positions - origins[0], route.velocities[:, :3] - origins[1]]
         arms, velocities = np.einsum("kij,akj->aki", rotations, local)
-        velocities += rates @ self.destinations + np.einsum("kij,kj->ki", spinning, arms)
+        velocities += destinations[1] + np.einsum("kij,kj->ki", spinning, arms)
         orientations = None
         if route.orientations is not None:
             orientations = quaternions.product(turns, route.orientations)
             velocities = np.hstack([velocities, spins + np.einsum("kij,kj->ki", rotations, route.velocities[:, 3:])])
-        path = Path(relevance @ self.destinations + arms, orientations, velocities)
+        path = Path(destinations[0] + arms, orientations, velocities)
         process = route.process.mapped(*_state_maps(route, rotations, spinning))
         return replace(route, path=path, process=process, reading=route.reading.turned(rotations))
+
+    def _frames(self, relevance: Floats) -> tuple[Floats, Floats, Floats]:
+        """Blended origins and destinations (d, G, 3) and turns (d, G, 4), of (d, G, k) relevance and its rates.
+
+        What the objects leave of 1 goes to the world, which stays where it is.
+        """
+        world = -relevance.sum(axis=2, keepdims=True)
+        world[0] += 1
+        weights, middle = np.concatenate([relevance, world], axis=2), self.origins.mean(axis=0)
+        turns = np.vstack([self.turns, NO_TURN])
+        # Each turn is taken on the side of the one that counts most, so that the blend goes the short way.
+        blend = (weights * np.copysign(1.0, turns @ turns.T)[weights[0].argmax(axis=1)]) @ turns
+        flips = np.einsum("gi,gi->g", blend[0, 1:], blend[0, :-1]) < 0
+        blend[:, 1:] *= np.cumprod(np.where(flips, -1.0, 1.0))[:, None]
+        return weights @ np.vstack([self.origins, middle]), weights @ np.vstack([self.destinations, middle]), blend
 
 
 def _state_maps(route: Route, rotations: Floats, spinning: Floats) -> tuple[Floats, Floats]:

@@ -14,6 +14,7 @@ from skillplan.geometry.arrays import Bools, Floats
 from skillplan.skill.bending import channel_events
 from skillplan.skill.conditioning import Conditioner, Slot, Value, split
 from skillplan.skill.conditioning import Observation as Observation
+from skillplan.skill.handling.record import Handling
 from skillplan.skill.lengths import norms, transposed
 from skillplan.skill.path import Path
 from skillplan.skill.process import Process
@@ -39,8 +40,9 @@ class Route:
     path: Path
     process: Process  # of (δp, ξ) and their own derivatives, which at third order include the second
     channels: dict[str, Floats]  # (K,) each
-    relevance: Floats  # (2, K, objects): how far each phase follows each object, summing to 1; and the rate of that
+    relevance: Floats  # (2, K, objects): how far each phase follows each object and not the world; and its rate
     reading: Reading
+    handling: Handling | None = None  # what it holds, pushes and touches
     _conditioners: dict[tuple[tuple[Slot, ...], bool], tuple[Conditioner, Floats]] = field(
         default_factory=dict, init=False
     )

@@ -42,7 +42,7 @@ def save_scene(scene: Scene, path: PathLike) -> None:
     arrays: dict[Path, Any] = {}
     with collector_paused():
         # A stated unit vouches for the numbers, so saving must not add one that the user never gave.
-        entries = [_entry(obstacle, path, arrays) for obstacle in scene.obstacles]
+        entries = [obstacle_entry(obstacle, path, arrays) for obstacle in scene.obstacles]
         if all(obstacle.in_metres for obstacle in scene.obstacles):
             document: dict[str, Any] = {"units": "m", "obstacles": entries}
         else:
@@ -59,7 +59,7 @@ def save_scene(scene: Scene, path: PathLike) -> None:
                 np.save(beside, array)
 
 
-def _entry(obstacle: Obstacle, path: Path, arrays: dict[Path, Any]) -> dict[str, Any]:
+def obstacle_entry(obstacle: Obstacle, path: Path, arrays: dict[Path, Any]) -> dict[str, Any]:
     """Long arrays are added to `arrays`, under the file that the entry names."""
     pose = obstacle.pose
     entry: dict[str, Any] = {
@@ -73,7 +73,7 @@ def _entry(obstacle: Obstacle, path: Path, arrays: dict[Path, Any]) -> dict[str,
     if obstacle.mass is not None:
         entry["mass"] = obstacle.mass
     if isinstance(obstacle, Compound):
-        return entry | {"parts": [_entry(part, path, arrays) for part in obstacle.parts]}
+        return entry | {"parts": [obstacle_entry(part, path, arrays) for part in obstacle.parts]}
     own = [field.name for field in fields(obstacle) if field.init and not field.kw_only]
     return entry | {key: _stored(np.asarray(getattr(obstacle, key)), path, arrays) for key in own}
 

@@ -1,0 +1,1 @@
+"""What demonstrations do to objects: grasps, releases and pushes, and the pieces of work around them."""
