@@ -17,6 +17,7 @@ Kind = Literal[
     "clearance",
     "target",
     "skill",
+    "task",
     "unreachable",
     "blocked",
     "invalid",

@@ -36,11 +36,11 @@ def test_any_demonstrations_give_a_well_formed_skill(seed, tmp_path):
     assert sum(route.weight for route in skill.routes) == pytest.approx(1)
     placed = skill.place({name: sp.Pose(rng.normal(size=3), rng.normal(size=4)) for name in skill.objects})
     for route in placed.routes:
-        assert np.isfinite(np.linalg.cholesky(route.chain(np.arange(0, 101, 2))[1])).all()
+        assert np.isfinite(np.linalg.cholesky(route.chain(np.arange(0, len(route.phases), 2))[1])).all()
     phases = [0, rng.uniform(0.1, 0.9), 1]
     points = placed.positions(phases) + rng.normal(0, 0.1, (3, 3))
     bent = placed.condition(points[0], points[2], [(phases[1], points[1])])
     bent.save(tmp_path / "bent.skill")
     np.testing.assert_allclose(sp.Skill.load(tmp_path / "bent.skill").positions(phases), points, atol=1e-6)
-    assert np.isfinite(np.linalg.cholesky(bent.routes[0].chain(np.arange(0, 101, 4))[1])).all()
+    assert np.isfinite(np.linalg.cholesky(bent.routes[0].chain(np.arange(0, len(bent.routes[0].phases), 4))[1])).all()
     assert np.isfinite(bent.sample(2)).all()

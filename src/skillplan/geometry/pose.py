@@ -38,6 +38,13 @@ class Pose:
         object.__setattr__(self, "orientation", checked_quaternion(orientation, "An xyzw quaternion"))
 
     @classmethod
+    def unchecked(cls, position: Vector, orientation: Quaternion) -> Pose:
+        """From finite floats and a unit quaternion, many times quicker."""
+        pose = object.__new__(cls)
+        vars(pose).update(position=position, orientation=orientation)
+        return pose
+
+    @classmethod
     def from_matrix(cls, matrix: ArrayLike) -> Pose:
         """From a (4, 4) homogeneous transform."""
         array = checked_array(matrix, "A transform", (4, 4))
@@ -58,7 +65,7 @@ class Pose:
 
     def inverse(self) -> Pose:
         x, y, z, w = self.orientation
-        return Pose(untransform(self.frame, ORIGIN), (-x, -y, -z, w))
+        return Pose.unchecked(untransform(self.frame, ORIGIN), (-x, -y, -z, w))
 
     def apply(self, points: ArrayLike) -> Floats:
         """Points (..., 3) of this frame, in the parent frame."""
@@ -67,7 +74,7 @@ class Pose:
         return moved
 
     def __matmul__(self, other: Pose) -> Pose:
-        return Pose(transform(self.frame, other.position), multiply(self.orientation, other.orientation))
+        return Pose.unchecked(transform(self.frame, other.position), multiply(self.orientation, other.orientation))
 
     def __repr__(self) -> str:
         return f"Pose({np.round(self.position, 6).tolist()}, {np.round(self.orientation, 6).tolist()})"

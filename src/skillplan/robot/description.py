@@ -63,6 +63,14 @@ class Joint:
         return replace(self, kind="fixed", origin=self.origin @ motion, mimic=None)
 
 
+class Drive(NamedTuple):
+    """A gripper's channel moves a joint, which is open when the channel reads `open` and shut at `closed`."""
+
+    joint: str
+    open: float
+    closed: float
+
+
 @dataclass(frozen=True)
 class Inertia:
     """A link's mass in kg, its centre in the link's frame, and its tensor in kg m² about that centre, in link axes."""
@@ -114,6 +122,7 @@ class Description:
     max_tool_speed: float = math.inf
     groups: Mapping[str, frozenset[str]] = field(default_factory=dict)  # the joints of each, fixed ones too
     world_frames: tuple[str, ...] = ()  # other names for the world, from an SRDF's virtual joints
+    drives: Mapping[str, Drive] = field(default_factory=dict)  # by the channel's name; the user states them
 
     @property
     def solids(self) -> dict[str, Geometry]:

@@ -19,7 +19,7 @@ from skillplan.geometry.rotations import quaternion_of
 from skillplan.geometry.shapes import Shape
 from skillplan.geometry.vectors import load_frame
 from skillplan.robot.cells import Body, assemble, cached_cover, held_cover
-from skillplan.robot.description import Description
+from skillplan.robot.description import Description, Drive
 from skillplan.robot.dynamics import Dynamics
 from skillplan.robot.inertias import build_dynamics
 from skillplan.robot.kinematics import PRISMATIC, tool_at_rest, world_frames
@@ -142,6 +142,21 @@ class Robot(SetOnce):
             raise SkillplanError(f"The held object needs another name than {name!r}, which the robot already uses.")
         held = (*self.held, shape.named(name).moved(shape.pose, frame_id=""))
         return Robot(self.description, self.tool, base=self.base, rest=self.rest, held=held)
+
+    def driving(self, joint: str, *, channel: str, open: float, closed: float) -> Robot:
+        """This robot with a finger joint that a skill's gripper channel drives.
+
+        `open` and `closed` are the channel's values at the two ends of the joint's stroke. Which end is which follows
+        from the fingers' geometry. A channel that is named like a joint needs no such word.
+        """
+        fingers = [each.name for each in self.description.joints if each.kind != "fixed" and not each.mimic]
+        if joint not in (fingers := [name for name in fingers if name not in self.joint_names]):
+            raise SkillplanError(f"{joint!r} is no joint off the arm's chain; those are: {listing(fingers)}.")
+        ends = checked_array([open, closed], "The channel's open and closed values", (2,)).tolist()
+        if ends[0] == ends[1]:
+            raise SkillplanError("The channel's open and closed values must differ.")
+        description = replace(self.description, drives={**self.description.drives, channel: Drive(joint, *ends)})
+        return Robot(description, self.tool, base=self.base, rest=self.rest, held=self.held)
 
     @cached_property
     def body(self) -> Body:

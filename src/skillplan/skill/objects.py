@@ -110,7 +110,7 @@ def learn_relevance(tracks: Floats, displacements: list[Displacement]) -> Floats
     distances = norms(seen[..., POSITION] - displacements[0].destinations[:, None]).mean(axis=0).T
     remoteness = (distances - distances.min(axis=0)) ** 2 + (0.01 * size_of(tracks[0, :, POSITION])) ** 2
     scatter = errors @ errors.swapaxes(-1, -2) + _PULL * remoteness[:, :, None] * np.eye(count)
-    precisions = np.linalg.solve(scatter, np.ones(count)).clip(min=0)
+    precisions = np.linalg.solve(scatter, np.ones((len(scatter), count, 1)))[..., 0].clip(min=0)
     steps = norms(np.diff(tracks[..., POSITION], axis=1)).mean(axis=0)
     weights = _bridged(precisions, steps / (steps.sum() + 1e-12))
     # A weight near 1 is 1 and noise; what is left of another object would shift a grasp.

@@ -16,7 +16,8 @@ def row_of(pose: Pose) -> Floats:
 
 
 def pose_of(row: Floats) -> Pose:
-    return Pose(row[:3], row[3:])
+    x, y, z, *turn = row.tolist()
+    return Pose.unchecked((x, y, z), tuple(turn))
 
 
 def compose(a: Floats, b: Floats) -> Floats:
