@@ -1,0 +1,186 @@
+"""A short free polyline from a start to one of several goals."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from skillplan.collision.checker import Checker
+from skillplan.collision.probe import SCENE, enter, probe
+from skillplan.geometry.arrays import Floats, Ints
+from skillplan.jit import kernel, subroutine, working_time
+from skillplan.robot.tool_error import WANTED_SIZE
+from skillplan.search.joint_space import PERIOD, joint_table
+from skillplan.search.rules import FORESIGHT, MARGINS, ROOMY, STATE, Rules, steady_share
+from skillplan.search.shortcuts import PATIENCE, try_shortcut
+from skillplan.search.trees import FROM_START, Trees, grow, prove, trace
+
+_RESOLUTION = 0.1  # spans
+_LEAST_SCALE = 0.3  # of the arm's reach, for a joint that moves little of it
+_FORESIGHT, _SELF_FORESIGHT = 0.035, 0.015  # m, for an arm that reaches 1 m or more
+_ROOM = 0.2  # of the foresight
+_STEADY_SHARE = 0.7  # of a steady pose's bounds that a path may use
+_TRAIL_ROWS, _CONSTRAINTS, _FIRST_CAPACITY = 64, 64, 512
+_FIRST_CHECKS = 500  # configurations checked before the first look at the clock
+_BETWEEN_LOOKS = 0.002  # s
+_NODES_PER_CHECK = 500  # that are searched for the nearest in the time of one check
+_NOT_STEADY = np.zeros(WANTED_SIZE), np.zeros((6, 6))
+
+
+class Search:
+    """Two trees that are kept from call to call, so that a way is found in the end if there is one.
+
+    Args:
+        start: (joints,), which keeps the margins.
+        margins: (checks,) the least distances in metres.
+        steady: a wanted pose (10,) and bounds (6, 6). The path keeps |bounds @ error| within 0.7, or within what
+            its ends keep, for position and for orientation.
+    """
+
+    def __init__(
+        self,
+        checker: Checker,
+        mode: int,
+        start: Floats,
+        margins: Floats,
+        rng: np.random.Generator,
+        *,
+        steady: tuple[Floats, Floats] | None = None,
+    ) -> None:
+        dofs, distances, state = len(start), np.empty((4, len(margins))), np.zeros(1, STATE)
+        distances[MARGINS] = margins
+        state["random"], state["steady_limit"] = rng.bit_generator.random_raw(), _STEADY_SHARE if steady else math.inf
+        self._rules = Rules(
+            checker.space,
+            joint_table(checker.robot),
+            np.zeros(dofs),
+            distances,
+            *((np.array(values, order="C") for values in steady) if steady else _NOT_STEADY),  # type: ignore[call-arg]
+            state,
+            np.empty((_TRAIL_ROWS, dofs)),
+            np.empty((2, dofs)),
+            np.empty((dofs + 1, 6)),
+            np.empty((_CONSTRAINTS, dofs + 2)),
+        )
+        self._trees = Trees(np.empty((2, _FIRST_CAPACITY, dofs)), np.empty((2, _FIRST_CAPACITY), np.int64))
+        self._trees.nodes[FROM_START, 0] = start
+        self._path, self._goals = np.empty((2 * _FIRST_CAPACITY, dofs)), np.empty((0, dofs))
+        self._mode, self._state, self._was_proven = int(mode), state[0], False
+
+    @property
+    def checked(self) -> int:
+        """How many configurations have been checked so far."""
+        return int(self._state["checked"])
+
+    def connect(
+        self, goals: Floats, deadline: float, *, effort: float = math.inf, proven: bool = False
+    ) -> tuple[Floats, int] | None:
+        """A polyline (P, joints) from the start to a goal, and that goal's place among all that were ever given.
+
+        After a success, another call goes on to find another way.
+
+        Args:
+            goals: (G, joints) more goals that keep the margins, best first. There may be none after the first call.
+            deadline: a reading of `working_time`.
+            effort: how many configurations this call may check before it gives up; each takes a few microseconds.
+            proven: whether every edge must be proven to keep the margins, not just sampled.
+        """
+        state, self._goals = self._state, np.concatenate([self._goals, goals])
+        if proven and not self._was_proven:  # each goal walks toward the start again, which is often the best way
+            self._was_proven, state["admitted"], state["samples"] = True, 0, 0
+        state["count"], checks, spent, now = 0, _FIRST_CHECKS, float(self.checked + effort), working_time()
+        while len(self._goals):
+            is_done = _search(self._rules, *self._trees, self._goals, self._mode, proven, checks, spent, self._path)
+            if is_done or (later := working_time()) > deadline:
+                break
+            checks, now = int(checks * min(_BETWEEN_LOOKS / max(later - now, 1e-9), 4)) + 1, later
+            nodes, parents = self._trees
+            if state["sizes"].max() + _TRAIL_ROWS >= parents.shape[1]:
+                self._trees = Trees(np.hstack([nodes, nodes]), np.hstack([parents, parents]))
+                self._path = np.vstack([self._path, self._path])
+        return (self._path[: state["count"]].copy(), int(state["goal"])) if state["count"] else None
+
+
+def connect(
+    checker: Checker,
+    mode: int,
+    start: Floats,
+    goals: Floats,
+    margins: Floats,
+    rng: np.random.Generator,
+    deadline: float,
+    *,
+    steady: tuple[Floats, Floats] | None = None,
+    effort: float = math.inf,
+    proven: bool = False,
+) -> tuple[Floats, int] | None:
+    """One call of a new `Search`."""
+    search = Search(checker, mode, start, margins, rng, steady=steady)
+    return search.connect(goals, deadline, effort=effort, proven=proven)
+
+
+@subroutine
+def _prepare(rules: Rules, start: Floats, goal: Floats) -> None:
+    """Fit the measures of motion and of room to the arm, and to what the ends allow."""
+    space, state, distances, scales, reach = rules.space, rules.state[0], rules.distances, rules.scales, 0.0
+    for dof in range(len(scales)):
+        for lever in space.arm.levers_by_dof[dof]:
+            scales[dof] = max(scales[dof], lever)
+        reach = max(reach, scales[dof] if rules.table[PERIOD, dof] else 0.0)
+    state.size, state.resolution, state.sizes[FROM_START] = min(max(reach, 0.2), 1.0), _RESOLUTION, 1
+    for dof in range(len(scales)):
+        scales[dof] = max(scales[dof] / state.size, _LEAST_SCALE * max(reach, 1.0))
+    for check in range(distances.shape[1]):
+        foresight = _FORESIGHT if space.arm.checks[check, 1] == SCENE else _SELF_FORESIGHT
+        distances[FORESIGHT, check] = distances[MARGINS, check] + state.size * foresight
+        distances[ROOMY, check] = distances[MARGINS, check]
+    for end in range(2):  # a check that has little room at both ends may never have more
+        probe(space, goal if end else start, distances[FORESIGHT], False)
+        for check in range(distances.shape[1]):
+            margin = distances[MARGINS, check]
+            roomy = margin + _ROOM * (min(space.slack[check], distances[FORESIGHT, check]) - margin)
+            distances[ROOMY, check] = roomy if roomy > distances[ROOMY, check] else distances[ROOMY, check]
+        if state.steady_limit < math.inf:
+            state.steady_limit = max(state.steady_limit, 1.05 * steady_share(rules))
+
+
+@kernel
+def _search(
+    rules: Rules,
+    nodes: Floats,
+    parents: Ints,
+    goals: Floats,
+    mode: int,
+    proven: bool,
+    checks: int,
+    spent: float,
+    path: Floats,
+) -> bool:
+    """Grow the trees until they meet or `spent` configurations have been checked in all, then shorten the path.
+
+    Returns False to be called again, once it has made `checks` more or the trees are full.
+    """
+    state, trees = rules.state[0], Trees(nodes, parents)
+    pause = state.checked + checks
+    enter(rules.space, mode)
+    if not state.size:
+        parents[FROM_START, 0] = -1
+        _prepare(rules, nodes[FROM_START, 0], goals[0])
+    while not state.count:
+        if state.checked >= spent:
+            return True
+        if state.checked >= pause or max(state.sizes[0], state.sizes[1]) + len(rules.trail) >= parents.shape[1]:
+            return False
+        from_start, from_goal = grow(rules, trees, goals)
+        state.checked += 1 + (state.sizes[0] + state.sizes[1]) // _NODES_PER_CHECK
+        is_free = from_start >= 0
+        for tree in range(2 if proven else 0):
+            is_free = is_free and prove(rules, trees, tree, from_goal if tree else from_start)
+        if is_free:
+            (state.count, state.goal), state.patience = trace(trees, from_start, from_goal, path), PATIENCE
+    while state.patience and state.count > 2:
+        if state.checked >= pause:
+            return False
+        try_shortcut(rules, path, proven)
+    return True
