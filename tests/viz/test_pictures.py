@@ -42,6 +42,21 @@ def test_the_prior_is_drawn_as_the_skill_states_it(skill, quantity, entry):
     assert len(ax.lines) == len(skill.demonstrations) + 1
 
 
+def test_work_is_shaded_and_drawn_with_its_tolerance(skill):
+    ax, route = viz.plot_prior(skill, "z", axes()), skill.routes[0]
+    work = [stage for stage in skill.stages if stage.kind == "work"]
+    spans = [(patch.get_x(), patch.get_x() + patch.get_width()) for patch in ax.patches]
+    np.testing.assert_allclose(spans, [(stage.begin, stage.end) for stage in work])
+    drawn = ax.collections[-1].get_paths()[0].vertices[:, 1] - route.positions[:, 2]
+    assert (np.isfinite(drawn) == route.work).all()
+    # The highest of many points on the edge of what the verdict accepts.
+    directions = np.random.default_rng(0).normal(size=(20_000, 3))
+    edge = directions / np.linalg.norm(directions @ route.bounds[work[0].first, :3, :3].T, axis=1, keepdims=True)
+    assert drawn[work[0].first] == pytest.approx(edge[:, 2].max(), rel=0.01)
+    listed = viz.skill_figure(skill).subfigs[0].axes[0].get_xlabel()
+    assert all(stage.evidence in listed for stage in skill.stages)
+
+
 def test_the_band_narrows_in_the_real_slide(data):
     skill = sp.learn(sp.load_demonstrations(data / "demos" / "jaco6_box"))
     for ax in viz.prior_figure(skill).axes[:3]:
@@ -122,7 +137,7 @@ def test_a_planar_skill_with_odd_names_becomes_a_pdf(tmp_path):
     times = np.linspace(0, 2, 50)
     demos = [sp.Demonstration(times, np.c_[times, size * np.sin(times)], name=MARKUP) for size in (1.0, 1.1)]
     skill = sp.learn(demos)
-    assert [text.get_text() for text in viz.skill_figure(skill).subfigs[1].legends[0].texts] == [MARKUP] * 2
+    assert [text.get_text() for text in viz.skill_figure(skill).subfigs[2].legends[0].texts] == [MARKUP] * 2
     viz.save(skill, tmp_path / "letter.PDF")
     assert (tmp_path / "letter.PDF").read_bytes().startswith(b"%PDF")
 

@@ -13,8 +13,8 @@ from skillplan.geometry.arrays import Floats, checked_size
 from skillplan.viz import style
 from skillplan.viz.motion import Motion
 from skillplan.viz.solids import Solid, placed_obstacles
-from skillplan.viz.space_plots import arm_at, stage_for
-from skillplan.viz.stage import View
+from skillplan.viz.space_plots import arm_at, viewport_for
+from skillplan.viz.viewport import View
 
 _WIDTH, _HEIGHT, _CAPTION = 640, 500, 44  # pixels
 _FRAME = 0.06  # s; a GIF counts in hundredths
@@ -40,33 +40,33 @@ def _frame_times(motion: Motion) -> Floats:
 
 def _frames(motion: Motion, view: View | None, carry: Mapping[str, float]) -> Iterator[Image.Image]:
     loads = _Loads(motion, carry)
-    stage = stage_for([motion], (2 * _HEIGHT, 2 * _WIDTH), view, leave_out=carry)
+    viewport = viewport_for([motion], (2 * _HEIGHT, 2 * _WIDTH), view, leave_out=carry)
     figure = style.new_figure(1, 1)
     figure.set_layout_engine("none")
     figure.set_size_inches(_WIDTH / figure.dpi, (_HEIGHT + _CAPTION) / figure.dpi)
     canvas, top = FigureCanvasAgg(figure), _HEIGHT / (_HEIGHT + _CAPTION)
-    ax = figure.add_axes((0, 0, 1, top), xlim=stage.camera.extent[:2], ylim=stage.camera.extent[2:])
+    ax = figure.add_axes((0, 0, 1, top), xlim=viewport.camera.extent[:2], ylim=viewport.camera.extent[2:])
     ax.set_axis_off()
     colour = style.DANGER if motion.failure else style.INK
     figure.text(0.015, 0.985, style.paragraph(motion.headline, 58), color=colour, va="top", **style.LITERAL)
     clock = figure.text(0.985, 0.985, "", color=style.INK, ha="right", va="top", family="monospace")
     if motion.skill:
-        stage.draw_tube(ax, motion.skill)
+        viewport.draw_tube(ax, motion.skill)
         for example in motion.skill.demonstrations if motion.skill.unplaced is None else ():
-            stage.draw_path(ax, example.positions, style.FAINT, 0.7)
+            viewport.draw_path(ax, example.positions, style.FAINT, 0.7)
     backdrop = len(ax.lines)
-    stage.draw_names(ax)
+    viewport.draw_names(ax)
     figure.set_facecolor("none")  # matplotlib draws only what lies over the rendered scene
     times = _frame_times(motion)
     for time in times:
         clock.set_text(f"{time:.1f} s")
         for line in ax.lines[backdrop:]:
             line.remove()
-        stage.draw_path(ax, motion.path[motion.times <= time] if motion.trajectory else motion.path, style.PATH)
+        viewport.draw_path(ax, motion.path[motion.times <= time] if motion.trajectory else motion.path, style.PATH)
         canvas.draw()  # type: ignore[no-untyped-call]
         arm = [*arm_at(motion, time, blame=time == times[-1]), *loads.at(time)]
         frame = Image.new("RGBA", (_WIDTH, _HEIGHT + _CAPTION), "white")
-        frame.alpha_composite(Image.fromarray(stage.pixels(arm)[::-1]).reduce(2), (0, _CAPTION))
+        frame.alpha_composite(Image.fromarray(viewport.pixels(arm)[::-1]).reduce(2), (0, _CAPTION))
         frame.alpha_composite(Image.fromarray(np.asarray(canvas.buffer_rgba())))  # type: ignore[no-untyped-call]
         yield frame.convert("RGB")
 

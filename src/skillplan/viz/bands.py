@@ -11,6 +11,7 @@ from skillplan.geometry.arrays import Floats
 from skillplan.skill.example import Example
 from skillplan.skill.route import Route
 from skillplan.skill.skill import Skill
+from skillplan.skill.stage import runs
 
 SIGMAS = 1.96  # 95% of one coordinate
 _TUBE_SIGMAS = 2.448  # 95% of the two coordinates across a path
@@ -45,6 +46,15 @@ class Quantity(NamedTuple):
         mean = turned if self.kind == "turn" else route.positions[:, self.axis]
         return mean, np.sqrt(route.covariances[:, column, column])
 
+    def tolerance(self, route: Route) -> Floats:
+        """(K,) how far from its mean work may take a coordinate of the position; NaN in travel, or if it is free."""
+        if self.kind != "position":
+            return np.full(len(route.phases), np.nan)
+        rows = route.bounds[:, :3, :3]
+        inverse = np.linalg.pinv(rows)
+        is_bounded = (inverse @ rows)[:, self.axis, self.axis] > 0.99
+        return np.where(route.work & is_bounded, np.linalg.norm(inverse[:, self.axis], axis=1), np.nan)
+
     def taught(self, aligned: Floats, duration: float) -> Floats | None:
         """The same of an aligned demonstration, which keeps only its positions (K, 3)."""
         values = aligned[:, self.axis]
@@ -72,6 +82,15 @@ def is_planar(skill: Skill) -> bool:
 def duration_of(skill: Skill, example: Example) -> float:
     """Of the route that a demonstration taught; a conditioned skill has only one route left."""
     return skill.routes[min(example.route or 0, len(skill.routes) - 1)].duration
+
+
+def tube_pieces(route: Route) -> list[Floats]:
+    """Runs of `tube_rings`, without the travel that is planned afresh, of which the tube says nothing."""
+    followed = np.zeros(len(route.phases), dtype=np.bool_)
+    for stage in route.stages:
+        followed[stage.first : stage.last + 1] |= not stage.afresh
+    rings = tube_rings(route)
+    return [rings[first:end] for first, end in runs(followed)]
 
 
 def tube_rings(route: Route, sides: int = 20) -> Floats:

@@ -42,7 +42,8 @@ def draw_prior(figure: Figure | SubFigure, skill: Skill) -> None:
     ]
     band = Patch(color=style.series_colour(0), alpha=0.2, lw=0), "95% band"
     taught = Line2D([], [], color=style.FAINT, lw=0.7), "aligned demonstrations"
-    style.legend(figure, [*means, band, taught], loc="outside upper center", ncols=6, fontsize="medium")
+    work = Patch(facecolor=(style.WORK, 0.08), edgecolor=style.WORK, lw=0.8), "work, and its tolerance"
+    style.legend(figure, [*means, band, work, taught], loc="outside upper center", ncols=6, fontsize="medium")
 
 
 def reproductions_figure(plans: Iterable[Plan | Motion]) -> Figure:

@@ -14,7 +14,7 @@ from skillplan.storage import PathLike, atomic_write
 from skillplan.viz.motion import Motion
 
 if TYPE_CHECKING:
-    from skillplan.viz.stage import View
+    from skillplan.viz.viewport import View
 
 _SUFFIXES = (".png", ".svg", ".pdf", ".gif")
 

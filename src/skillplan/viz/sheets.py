@@ -10,6 +10,7 @@ from matplotlib.lines import Line2D
 from skillplan.planning.plan import Plan
 from skillplan.scene.scene import Scene
 from skillplan.skill.skill import Skill
+from skillplan.skill.summary import stage_line
 from skillplan.viz import style
 from skillplan.viz.bands import quantity_rows
 from skillplan.viz.motion import Motion
@@ -17,20 +18,27 @@ from skillplan.viz.motion_plots import draw_channel, plot_clearance, plot_joint,
 from skillplan.viz.paper import draw_prior
 from skillplan.viz.skill_plots import checked_skill, plot_alignment
 from skillplan.viz.space_plots import plot_paths, plot_scene
-from skillplan.viz.stage import FROM_ABOVE, View
+from skillplan.viz.stages import draw_strip
+from skillplan.viz.viewport import FROM_ABOVE, View
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure, SubFigure
 
 _JOINTS_IN_A_ROW = 4
+_LINE = 0.18  # inches, of small text
 
 
 def skill_figure(skill: Skill, *, scene: Scene | None = None, view: View | None = None) -> Figure:
-    """The prior's bands; below them the paths in space, and the demonstrations before and after alignment."""
-    heights = 0.5 + 2.1 * len(quantity_rows(checked_skill(skill))), 4.6
+    """The stages; the prior's bands; the paths in space, and the demonstrations before and after alignment."""
+    lines = "\n".join(style.paragraph(stage_line(stage), 170) for stage in checked_skill(skill).stages)
+    heights = 0.9 + _LINE * len(lines.splitlines()), 0.5 + 2.1 * len(quantity_rows(skill)), 4.6
     figure = style.new_figure(13, sum(heights))
-    above, below = figure.subfigures(2, 1, height_ratios=heights, squeeze=False)[:, 0]
-    draw_prior(above, skill)
+    above, middle, below = figure.subfigures(3, 1, height_ratios=heights, squeeze=False)[:, 0]
+    strip = above.add_subplot()
+    draw_strip(strip, skill.stages)
+    strip.set_xlabel(lines, loc="left", ma="left", size="small", linespacing=1.5, **style.LITERAL)
+    strip.xaxis.set_major_formatter("{x:g} s")
+    draw_prior(middle, skill)
     _draw_demonstrations(below, skill, scene, view)
     return figure
 

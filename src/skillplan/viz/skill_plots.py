@@ -5,18 +5,20 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 import numpy as np
+from matplotlib.collections import LineCollection
 
 from skillplan.errors import SkillplanError
 from skillplan.skill.skill import Skill
 from skillplan.viz import style
 from skillplan.viz.bands import SIGMAS, Quantity, duration_of
+from skillplan.viz.stages import shade_work
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
 def plot_prior(skill: Skill, quantity: str = "x", ax: Axes | None = None) -> Axes:
-    """The mean and 95% band of each route, over the aligned demonstrations.
+    """The mean and 95% band of each route, over the aligned demonstrations. Work is shaded, with its tolerance.
 
     Args:
         quantity: x, y, z; vx, vy, vz; for a skill with orientation rx, ry, rz (the turn since the start about
@@ -32,9 +34,14 @@ def plot_quantity(skill: Skill, quantity: Quantity, ax: Axes) -> Axes:
             ax.plot(np.linspace(0, duration, len(values)), values, color=style.FAINT, linewidth=0.7)
     for index, route in enumerate(skill.routes):
         times, (mean, deviation) = route.phases * route.duration, quantity.band(route)
-        colour = style.series_colour(index)
+        colour, tolerance = style.series_colour(index), quantity.tolerance(route)
         ax.fill_between(times, mean - SIGMAS * deviation, mean + SIGMAS * deviation, color=colour, alpha=0.2, lw=0)
+        for side in (-1, 1):
+            ax.add_collection(
+                LineCollection([np.column_stack([times, mean + side * tolerance])], colors=style.WORK, lw=0.8)
+            )
         ax.plot(times, mean, color=colour, linewidth=2)
+    shade_work(ax, skill.stages)
     style.tidy(ax, "time (s)", style.label(quantity.caption))
     ax.margins(x=0)
     return ax

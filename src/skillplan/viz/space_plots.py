@@ -12,11 +12,11 @@ from skillplan.planning.plan import Plan
 from skillplan.scene.scene import Scene
 from skillplan.skill.skill import Skill
 from skillplan.viz import style
-from skillplan.viz.bands import is_planar, tube_rings
+from skillplan.viz.bands import is_planar, tube_pieces
 from skillplan.viz.motion import Motion
 from skillplan.viz.skill_plots import checked_skill
 from skillplan.viz.solids import blamed, placed_links, placed_obstacles
-from skillplan.viz.stage import FROM_ABOVE, Arm, Stage, View, image_shape
+from skillplan.viz.viewport import FROM_ABOVE, Arm, View, Viewport, image_shape
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -40,20 +40,21 @@ def plot_scene(
 
 
 def plot_paths(skill: Skill, ax: Axes | None = None, *, scene: Scene | None = None, view: View | None = None) -> Axes:
-    """The demonstrations where they were taught, and each route's mean and 95% tube. See `plot_scene`."""
+    """The demonstrations where they were taught, and each route's mean, work and 95% tube. See `plot_scene`."""
     ax, routes = style.given_or_new(ax), checked_skill(skill).routes
     taught = [example.positions for example in skill.demonstrations]
     means = np.vstack([route.positions for route in routes])
-    tubes = [np.concatenate(tube_rings(route, 8)) for route in routes]
+    tubes = [np.concatenate(piece) for route in routes for piece in tube_pieces(route)]
     view = FROM_ABOVE if view is None and is_planar(skill) else view
-    stage = Stage(placed_obstacles(scene or Scene()), means, [], image_shape(ax), view, [*taught, *tubes])
-    stage.draw(ax)
-    stage.draw_tube(ax, skill)
+    viewport = Viewport(placed_obstacles(scene or Scene()), means, [], image_shape(ax), view, [*taught, *tubes])
+    viewport.draw(ax)
+    viewport.draw_tube(ax, skill)
     for index, positions in enumerate(taught):
-        stage.draw_path(ax, positions, style.series_colour(index), 1.0)
+        viewport.draw_path(ax, positions, style.series_colour(index), 1.0)
     for route in routes:
-        stage.draw_path(ax, route.positions, style.INK)
-    stage.draw_names(ax)
+        viewport.draw_path(ax, route.positions, style.INK)
+        viewport.draw_work(ax, route.stages, route.phases * route.duration, route.positions)
+    viewport.draw_names(ax)
     return ax
 
 
@@ -61,19 +62,19 @@ def draw_motions(
     ax: Axes, motions: Sequence[Motion], time: float | None = None, view: View | None = None, *, ghosts: bool = False
 ) -> None:
     """The paths of all, with the scene, the skill and the arm of the first."""
-    first, stage = motions[0], stage_for(motions, image_shape(ax), view)
+    first, viewport = motions[0], viewport_for(motions, image_shape(ax), view)
     ends = [arm_at(first, end) for end in first.times[[0, -1]]] if ghosts and first.trajectory else []
-    stage.draw(ax, arm_at(first, first.telling_time if time is None else time, blame=time is None), ends)
+    viewport.draw(ax, arm_at(first, first.telling_time if time is None else time, blame=time is None), ends)
     if first.skill:
-        stage.draw_tube(ax, first.skill)
+        viewport.draw_tube(ax, first.skill)
     for index, motion in enumerate(motions):
-        stage.draw_path(ax, motion.path, style.DANGER if motion.failure else style.series_colour(index))
-    stage.draw_names(ax)
+        viewport.draw_path(ax, motion.path, style.DANGER if motion.failure else style.series_colour(index))
+    viewport.draw_names(ax)
 
 
-def stage_for(
+def viewport_for(
     motions: Sequence[Motion], shape: tuple[int, int], view: View | None, leave_out: Collection[str] = ()
-) -> Stage:
+) -> Viewport:
     """With room for all the motions, and with the scene of the first."""
     first = motions[0]
     obstacles = {name: solid for name, solid in placed_obstacles(first.scene).items() if name not in leave_out}
@@ -81,7 +82,7 @@ def stage_for(
     if not len(paths):
         paths = first.skill.positions() if first.skill else np.array([first.robot.base.position])
     arms = [arm_at(one, time) for one in motions for time in np.linspace(one.times[0], one.times[-1], 5)]
-    return Stage(blamed(obstacles, first.culprits[1], style.STRUCK), paths, arms, shape, view)
+    return Viewport(blamed(obstacles, first.culprits[1], style.STRUCK), paths, arms, shape, view)
 
 
 def arm_at(motion: Motion, time: float, *, blame: bool = False) -> Arm:

@@ -21,7 +21,7 @@ TOUCHABLE = "#8fc7a3"  # an obstacle that some link may touch
 BACKDROP = "#eceff1"  # an obstacle as large as a table or a wall
 ARM = ("#66788a", "#b9c5d0")  # alternate links
 SERIES = ("#1f6fd0", "#e07b00", "#14946b", "#8e54c9", "#c2459b", "#0fa3b8", "#8a6d3b", "#7a8b00")
-SKILL, PATH = SERIES[5], SERIES[0]
+SKILL, PATH, WORK = SERIES[5], SERIES[0], SERIES[4]
 
 # Keyword arguments for any text that holds a user's names, in which $ or \ would otherwise start a formula.
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}

@@ -14,9 +14,10 @@ from skillplan.errors import SkillplanError
 from skillplan.geometry.arrays import Floats, checked_array
 from skillplan.skill.skill import Skill
 from skillplan.viz import style
-from skillplan.viz.bands import tube_rings
+from skillplan.viz.bands import tube_pieces
 from skillplan.viz.raster import Camera, Layer
 from skillplan.viz.solids import Solid
+from skillplan.viz.stages import Span, work_paths
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -31,7 +32,7 @@ _SEEN_THROUGH = 0.35  # how strongly a hidden link shows, where it has to
 _MOST_NAMES = 6
 
 
-class Stage:
+class Viewport:
     """A camera that takes in some paths and poses of an arm, and the obstacles as it sees them.
 
     Args:
@@ -85,18 +86,24 @@ class Stage:
         else:
             ax.set_axis_off()
 
-    def draw_path(self, ax: Axes, points: Floats, colour: str, width: float = 2.2) -> None:
-        """Dotted where an obstacle hides it, with a dot at its start."""
+    def draw_path(self, ax: Axes, points: Floats, colour: str, width: float = 2.2, *, dot: bool = True) -> None:
+        """Dotted where an obstacle hides it, and with a `dot` at its start."""
         flat = self.camera.flatten(points)
         seen = np.where(self.scenery.hides(points)[:, None], np.nan, flat)
         ax.plot(*flat.T, ":", color=colour, linewidth=0.55 * width)
         ax.plot(*seen.T, color=colour, linewidth=width, solid_capstyle="round")
-        ax.plot(*flat[:1].T, "o", color=colour, markeredgecolor="white", markersize=3 + 2 * width)
+        if dot:
+            ax.plot(*flat[:1].T, "o", color=colour, markeredgecolor="white", markersize=3 + 2 * width)
+
+    def draw_work(self, ax: Axes, stages: Sequence[Span], times: Floats, path: Floats) -> None:
+        """Over a path (M, 3) at `times` (M,)."""
+        for piece in work_paths(stages, times, path):
+            self.draw_path(ax, piece, style.WORK, 3.0, dot=False)
 
     def draw_tube(self, ax: Axes, skill: Skill) -> None:
         """The outline of each route's 95% tube, filled evenly however much its pieces overlap."""
-        for route in skill.routes:
-            rings = self.camera.flatten(tube_rings(route))
+        for piece in (piece for route in skill.routes for piece in tube_pieces(route)):
+            rings = self.camera.flatten(piece)
             turned = np.roll(rings, 1, axis=1)
             corners = (rings[:-1], turned[:-1], turned[1:]), (rings[:-1], turned[1:], rings[1:])
             triangles = np.concatenate([np.stack(three, axis=2).reshape(-1, 3, 2) for three in corners])
