@@ -35,7 +35,7 @@ def corner_phases(positions: Floats) -> Floats | None:
     if len(tips) == 1:
         return None
     knots = np.array([*tips, np.full(n, count - 1)])
-    return np.array([np.interp(np.arange(count), knots.mean(axis=1).round(), own) for own in knots.T]) / (count - 1)
+    return np.array([np.interp(np.arange(count), knots.mean(axis=1).round(), own / (count - 1)) for own in knots.T])
 
 
 def _scatter(points: Floats) -> float:

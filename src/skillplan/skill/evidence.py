@@ -10,14 +10,14 @@ from skillplan.geometry.arrays import Bools, Floats
 from skillplan.skill.lengths import norms
 from skillplan.skill.path import Path
 from skillplan.skill.reaches import APPROACH, SHORTEST, Sweep, corners, sweeps
-from skillplan.skill.stage import Stretch, runs
+from skillplan.skill.stage import Steady, Stretch, runs
 
 # Spreads of the demonstrations about their mean, in metres.
-_AGREED = 0.01  # below this they agree, whatever they do elsewhere
-_CLOSE = 0.025  # below this they have converged if they were far wider before; above it a reach is free
-_WIDE = 0.05  # above this their shape is no evidence
+_AGREED = 0.01  # nobody repeats a whole reach as closely as this unless it matters
+_CLOSE = 0.025  # they can have converged only below this, and can differ only above it
+_WIDE = 0.05  # above this, the way does not matter
 _FAR_MORE = 4.0  # the ratio of two spreads that tells them apart
-_OF_SHAPE = 1 / 8  # of its length, by which the demonstrations of a shape may differ
+_OF_SHAPE = 1 / 8  # of its length, by which the demonstrations of a drawing or a wipe may differ
 _LIFTED = 0.03  # metres by which a tool rises to be clear of where it worked
 
 
@@ -29,97 +29,113 @@ def read(path: Path, offsets: Floats, distinct: float, events: list[int]) -> tup
         distinct: how many of them are no copies of each other.
         events: support states after which a gripper acts.
     """
-    lengths, found = path.lengths, sweeps(path)
-    spreads = np.sqrt((offsets**2).sum(axis=(0, 2)) / max(len(offsets) - 1, 1))
-    differ = spreads > max(_CLOSE, _FAR_MORE * spreads.min())
-    wide = spreads > max(_WIDE, min(_FAR_MORE * spreads.min(), 2 * _WIDE))
-    converged = _converged(spreads, distinct)
-    acting = np.zeros(len(lengths), dtype=bool)
-    for event in events:
-        acting |= (lengths >= lengths[event] - APPROACH) & (lengths <= lengths[event + 1] + _LIFTED)
+    return _Evidence(path, offsets, distinct, events).stretches()
 
-    travel = wide.copy()
-    for sweep in found:
-        # Large drawings and wipes vary by centimetres too.
-        small = spreads[sweep.first : sweep.last + 1].max() < _OF_SHAPE * (lengths[sweep.last] - lengths[sweep.first])
-        if sweep.surface or (sweep.shape and small):
-            travel[sweep.surface or slice(sweep.first, sweep.last + 1)] = False
-    for sweep in found:
-        spread = spreads[sweep.first : sweep.last + 1]
-        varies = differ[sweep.leaves : sweep.arrives + 1].any()
-        if sweep.surface:
-            length = lengths[sweep.last] - lengths[sweep.first]
-            varies = varies and spread.max() > max(_OF_SHAPE * length, _FAR_MORE * spread[-1])
-        leaves = _sets_out(sweep, path, travel, bool(varies), events)
-        if leaves is not None:
-            travel[leaves : sweep.arrives + 1] = True
-            # A start that the demonstrations share is only where the arm happened to be parked.
-            if leaves == 0 and not converged[: np.searchsorted(lengths, SHORTEST)].all():
-                converged[: np.argmin(converged)] = False
-    travel &= ~converged & ~acting
 
-    stretches, done = [], 0
-    for first, end in runs(travel):
-        first, last = max(first - 1, 0), min(end, len(lengths) - 1)
-        if lengths[last] - lengths[first] < APPROACH and not wide[first:end].any():
-            continue
-        if first > done:
-            stretches.append(_work(done, first, path, found, converged, events))
+class _Evidence:
+    def __init__(self, path: Path, offsets: Floats, distinct: float, events: list[int]) -> None:
+        self._path, self._lengths, self._events, self._sweeps = path, path.lengths, events, sweeps(path)
+        self._spreads = np.sqrt((offsets**2).sum(axis=(0, 2)) / max(len(offsets) - 1, 1))
+        self._differ = self._spreads > max(_CLOSE, min(_FAR_MORE * self._spreads.min(), 2 * _WIDE))
+        self._sureness = 1 - 1 / round(distinct)  # a few demonstrations may come together by chance
+
+    def stretches(self) -> tuple[Stretch, ...]:
+        travel, end = self._travel(), len(self._lengths) - 1
+        stretches, done = [], 0
+        for inside, after in runs(travel):
+            first, last = max(inside - 1, 0), min(after, end)
+            if self._lengths[last] - self._lengths[first] < APPROACH and self._spreads[inside:after].max() < _WIDE:
+                continue
+            if first == done > 0:  # a lone state of work still needs a stretch
+                first += 1
+            if first < last:
+                stretches += [self._work_stretch(done, first)] * (first > done) + [self._travel_stretch(first, last)]
+                done = last
+        return (*stretches, self._work_stretch(done, end)) if done < end else tuple(stretches)
+
+    def _travel(self) -> Bools:
+        """(K,) the support states for which there is evidence of travel, and none of work."""
+        lengths, travel = self._lengths, self._differ & (self._spreads > _WIDE)
+        for sweep in self._sweeps:
+            if sweep.surface or (sweep.shape and not self._differs_for_its_size(sweep)):
+                travel[sweep.surface or sweep.states] = False
+        for sweep in self._sweeps:
+            if not sweep.shape and (leaves := self._sets_out(sweep, travel)) is not None:
+                travel[leaves : sweep.arrives + 1] = True
+                travel[sweep.states] &= ~self._converged(sweep)
+        for first, after in runs(~travel):  # a moment at which they differ a little less is no work
+            between = first > 0 and after < len(travel)
+            if between and self._differ[first:after].all() and lengths[after] - lengths[first] < APPROACH:
+                travel[first:after] = True
+        for event in self._events:
+            travel &= (lengths < lengths[event] - APPROACH) | (lengths > lengths[event + 1] + _LIFTED)
+        return travel
+
+    def _differs_for_its_size(self, sweep: Sweep) -> bool:
+        return bool(self._spreads[sweep.states].max() > _OF_SHAPE * np.ptp(self._lengths[sweep.states]))
+
+    def _sets_out(self, sweep: Sweep, travel: Bools) -> int | None:
+        """The support state from which the tool is free during a plain sweep, if it is.
+
+        A pull on a drawer is plain too. So the tool must be on its first way, or be seen to go different ways, or
+        have been lifted clear of where it last worked.
+        """
+        spreads, before = self._spreads[sweep.states], self._lengths[sweep.first]
+        grasped = any(event < sweep.leaves for event in self._events)
+        varies = self._differ[sweep.leaves : sweep.arrives + 1].any()
+        if sweep.surface:  # it may be a stroke, unless the demonstrations gather from different sides
+            varies = varies and self._differs_for_its_size(sweep) and spreads.max() > _FAR_MORE * spreads[-1]
+        if before < SHORTEST and not grasped and (varies or not sweep.surface):
+            return 0 if before < APPROACH / 2 or travel[0] else sweep.leaves
+        if varies:
+            return sweep.first if travel[sweep.first] else sweep.leaves
+        if sweep.surface and not grasped:
+            return None
+        since = int(np.flatnonzero(travel[: sweep.first]).max(initial=0))
+        worked = self._path.positions[since : sweep.first + 1]
+        ways = self._path.positions[sweep.first : sweep.arrives + 1] - worked[np.argmin(worked[:, 2])]
+        lifted = np.flatnonzero(ways[:, 2] > _LIFTED)
+        if not len(lifted) or norms(ways[-1, :2]) < SHORTEST:
+            return None
+        steep = norms(ways[lifted[0], :2]) < ways[lifted[0], 2]
+        return max(sweep.leaves, sweep.first + int(lifted[0])) if steep or grasped else None
+
+    def _converged(self, sweep: Sweep) -> Bools:
+        """Where in a sweep the demonstrations keep closer together than sharing its start or its end would make them."""
+        spreads, along = self._spreads[sweep.states], self._lengths[sweep.states] - self._lengths[sweep.first]
+        if spreads.max() < _AGREED * self._sureness:
+            return np.ones(len(spreads), dtype=bool)
+        behind, ahead = along + 1e-6, along[-1] - along + 1e-6
+        funnels = np.maximum(
+            ahead * np.maximum.accumulate(spreads / ahead),
+            behind * np.maximum.accumulate((spreads / behind)[::-1])[::-1],
+        )
+        converged: Bools = spreads < self._sureness * np.minimum(_CLOSE, self._sureness * funnels / _FAR_MORE)
+        if self._lengths[sweep.first] < APPROACH and not converged[np.searchsorted(along, along[-1] / 3)]:
+            converged[along < along[-1] / 3] = False  # it is only where the arm is parked
+        return converged
+
+    def _travel_stretch(self, first: int, last: int) -> Stretch:
         why = "one plain reach"
-        if (differ | wide)[first:end].any():
-            why = f"the demonstrations differ by {1e2 * spreads[first:end].max():.0f} cm"
-        sliding = any(sweep.surface and sweep.first < last and sweep.last > first for sweep in found)
-        carrying = sum(event < first for event in events) > 0
-        stretches.append(Stretch("travel", first, last, why, steady=("tilt", "height")[: 1 + (sliding > carrying)]))
-        done = last
-    if done < len(lengths) - 1:
-        stretches.append(_work(done, len(lengths) - 1, path, found, converged, events))
-    return tuple(stretches)
+        if self._differ[first + 1 : last].any():
+            why = f"the demonstrations differ by {1e2 * self._spreads[first:last].max():.0f} cm"
+        sliding = any(sweep.surface for sweep in self._within(first, last))
+        lifted = any(event < first for event in self._events)
+        steady: tuple[Steady, ...] = ("tilt", "height") if sliding and not lifted else ("tilt",)
+        return Stretch("travel", first, last, why, steady=steady)
 
+    def _work_stretch(self, first: int, last: int) -> Stretch:
+        inside, states = self._within(first, last), slice(first, last + 1)
+        reasons = {
+            "the gripper acts": any(first <= event < last for event in self._events),
+            "the demonstrations converge": self._spreads[states].min() < _CLOSE * self._sureness,
+            "the tool keeps to a surface": any(sweep.surface for sweep in inside),
+            **{sweep.shape: True for sweep in inside if sweep.shape},
+            "the path has corners": corners(self._path)[states].any(),
+        }
+        short = first > 0 and self._lengths[last] - self._lengths[first] < SHORTEST
+        otherwise = "the end of a reach" if short else "nothing shows that it is travel"
+        return Stretch("work", first, last, "; ".join(why for why, holds in reasons.items() if holds) or otherwise)
 
-def _converged(spreads: Floats, distinct: float) -> Bools:
-    """(K,) where the demonstrations come together. A few may do so by chance, so they have to come closer."""
-    if distinct < 1.5:
-        return np.zeros(len(spreads), dtype=bool)
-    limits = np.clip(np.maximum.accumulate(spreads) / _FAR_MORE, _AGREED, _CLOSE)
-    converged: Bools = spreads < limits * (1 - 1 / distinct)
-    return converged
-
-
-def _sets_out(sweep: Sweep, path: Path, travel: Bools, varies: bool, events: list[int]) -> int | None:
-    """The support state from which a sweep is a plain reach by a free tool, if it is one.
-
-    A pull on a drawer is plain too. So the tool must be on its first way, or have been lifted clear of where it last
-    worked, or be seen to go different ways.
-    """
-    if sweep.shape:
-        return None
-    lengths, positions = path.lengths, path.positions
-    grasped = [event for event in events if event < sweep.leaves]
-    if lengths[sweep.first] < SHORTEST and not grasped and (varies or not sweep.surface):
-        return 0 if lengths[sweep.first] < APPROACH / 2 else sweep.leaves
-    if varies:
-        return sweep.first if travel[sweep.first] else sweep.leaves
-    since = int(np.flatnonzero(travel[: sweep.first]).max(initial=0))
-    rises = positions[since : sweep.arrives + 1] - positions[since + np.argmin(positions[since : sweep.first + 1, 2])]
-    lifted = np.flatnonzero(rises[sweep.first - since :, 2] > _LIFTED) + sweep.first
-    if not len(lifted) or (sweep.surface and not grasped):
-        return None
-    sideways = norms(rises[lifted[0] - since :, :2])
-    steep = sideways[0] < rises[lifted[0] - since, 2] or grasped
-    return max(sweep.leaves, int(lifted[0])) if steep and sideways[-1] > SHORTEST else None
-
-
-def _work(first: int, last: int, path: Path, found: list[Sweep], converged: Bools, events: list[int]) -> Stretch:
-    """A stretch of work, with the evidence for it."""
-    inside = [sweep for sweep in found if first <= (sweep.leaves + sweep.arrives) / 2 <= last]
-    reasons = {
-        "the gripper acts": any(first <= event < last for event in events),
-        "the demonstrations converge": converged[first : last + 1].any(),
-        "the tool keeps to a surface": any(sweep.surface for sweep in inside),
-        **{sweep.shape: True for sweep in inside if sweep.shape},
-        "the path has corners": corners(path)[first : last + 1].any(),
-    }
-    fallback = "the end of a reach" if first > 0 and path.lengths[last] - path.lengths[first] < SHORTEST else ""
-    why = "; ".join(reason for reason, holds in reasons.items() if holds)
-    return Stretch("work", first, last, why or fallback or "nothing shows that it is travel")
+    def _within(self, first: int, last: int) -> list[Sweep]:
+        return [sweep for sweep in self._sweeps if first <= (sweep.leaves + sweep.arrives) / 2 <= last]

@@ -104,4 +104,4 @@ def narrowed(process: Process, order: int, first: int, last: int, radii: tuple[f
     states, factors = slice(max(first - reach, 0), last + reach + 1), np.ones_like(spreads)
     factors[states] = np.minimum(1, np.array(radii[: m // 3]) / 2 / spreads[states])
     maps = leibniz(blur(factors, _WIDTH / (count - 1), order).repeat(3, axis=2)[..., None] * np.eye(m))
-    return process.mapped(maps, np.linalg.inv(maps))
+    return process.mapped(maps, np.asarray(np.linalg.inv(maps), dtype=np.float64))

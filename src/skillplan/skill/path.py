@@ -35,7 +35,7 @@ class Path:
     @cached_property
     def lengths(self) -> Floats:
         """(K,) metres along the path."""
-        return np.r_[0, np.cumsum(norms(np.diff(self.positions, axis=0)))]
+        return np.cumsum(norms(np.diff(self.positions, axis=0, prepend=self.positions[:1])))
 
     @cached_property
     def speeds(self) -> Floats:

@@ -24,8 +24,8 @@ class Process:
     @classmethod
     def from_pairs(cls, covariances: Floats, crosses: Floats) -> Process:
         """The chain with these marginals, and with cov(δᵢ₊₁, δᵢ) = `crosses[i]`."""
-        transitions = transposed(np.linalg.solve(covariances[:-1], transposed(crosses)))
-        return cls(covariances, np.ascontiguousarray(transitions))
+        solved: Floats = np.linalg.solve(covariances[:-1], transposed(crosses)).astype(np.float64, copy=False)
+        return cls(covariances, np.ascontiguousarray(transposed(solved)))
 
     @cached_property
     def crosses(self) -> Floats:

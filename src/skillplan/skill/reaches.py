@@ -37,6 +37,10 @@ class Sweep:
     shape: str
     surface: slice | None
 
+    @property
+    def states(self) -> slice:
+        return slice(self.first, self.last + 1)
+
 
 def sweeps(path: Path) -> list[Sweep]:
     """The path's sweeps that are long enough to be reaches, in order."""

@@ -92,13 +92,14 @@ class Spline:
         for width in _FINER_WIDTHS:
             if (excess := self.misses() - tolerances).max() <= 0:
                 return 0.0
-            weights = (4 * blur(1.0 * (excess > 0), 2 / (self._count - 1))[0]).clip(0, 1)
+            weights = (4 * blur(np.where(excess > 0, 1.0, 0.0), 2 / (self._count - 1))[0]).clip(0, 1)
             wanting = weights[:, None] * self._residuals()
             self._coefficients += _coefficients(wanting, self._modes, width / (self._count - 1))
         return float((self.misses() - tolerances).max().clip(min=0))
 
     def _residuals(self) -> Floats:
-        return self._level - _cosines(len(self._level), self._modes) @ self._coefficients
+        residuals: Floats = self._level - _cosines(len(self._level), self._modes) @ self._coefficients
+        return residuals
 
     def misses(self) -> Floats:
         """(G,) distances from the samples to the curve, which may pass them a support state early or late."""
