@@ -45,7 +45,7 @@ def check_scale(scene: Scene, robot: Robot) -> None:
     base, reach = robot.base.position, max(robot.reach, _LEAST_REACH)
     is_tiny = all(_farthest(obstacle, base) < _SPECK[1] for obstacle in scene.obstacles)
     specks = (part for obstacle in scene.obstacles for part in _seen(obstacle, base) if part.thickness < _SPECK[0])
-    if is_tiny and any(speck.distance > 0 for speck in specks):
+    if is_tiny and any(speck.distance > 0 or isinstance(speck.obstacle, PointCloud) for speck in specks):
         raise SkillplanError(
             f"The whole scene lies within {100 * _SPECK[1]:g} cm of the robot's base, "
             "so its numbers look like metres that were read as a smaller unit."
