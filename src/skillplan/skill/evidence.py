@@ -9,7 +9,7 @@ import numpy as np
 from skillplan.geometry.arrays import Bools, Floats
 from skillplan.skill.lengths import norms
 from skillplan.skill.path import Path
-from skillplan.skill.reaches import APPROACH, SHORTEST, Sweep, corners, sweeps
+from skillplan.skill.reaches import APPROACH, SHORTEST, SLOW, Sweep, corners, sweeps
 from skillplan.skill.stage import Steady, Stretch, runs
 
 # Spreads of the demonstrations about their mean, in metres.
@@ -110,7 +110,10 @@ class _Evidence:
             ahead * np.maximum.accumulate(spreads / ahead),
             behind * np.maximum.accumulate((spreads / behind)[::-1])[::-1],
         )
-        converged: Bools = spreads < self._sureness * np.minimum(_CLOSE, self._sureness * funnels / _FAR_MORE)
+        # Careful work is slow. At speed, agreement to a centimetre is only habit.
+        speeds = norms(self._path.velocities[sweep.states, :3])
+        close = np.interp(speeds / speeds.max(), [SLOW, (1 + SLOW) / 2], [_CLOSE, _AGREED / 2])
+        converged: Bools = spreads < self._sureness * np.minimum(close, self._sureness * funnels / _FAR_MORE)
         if self._lengths[sweep.first] < APPROACH and not converged[np.searchsorted(along, along[-1] / 3)]:
             converged[along < along[-1] / 3] = False  # it is only where the arm is parked
         return converged

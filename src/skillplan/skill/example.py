@@ -72,7 +72,9 @@ class Example:
             track = _uniform(demonstration.times, rows, MOST_SAMPLES)
         track[:, QUATERNION] = normalised(track[:, QUATERNION])
         track[:, CLEARANCE] = FAR if scene is None else np.clip(scene.distance(track[:, POSITION].copy()), -FAR, FAR)
-        tracks = {name: _uniform(demonstration.times, poses, len(track)) for name, poses in demonstration.tracks.items()}
+        tracks = {
+            name: _uniform(demonstration.times, poses, len(track)) for name, poses in demonstration.tracks.items()
+        }
         for poses in tracks.values():
             poses[:, QUATERNION] = normalised(poses[:, QUATERNION])
         return cls(

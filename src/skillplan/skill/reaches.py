@@ -1,6 +1,8 @@
 """Plain reaches: single sweeps of the tool, with nothing in their shape that could be the task."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +13,9 @@ from skillplan.skill.path import Path
 
 SHORTEST = 0.1  # metres; a shorter sweep leaves no room to go another way
 APPROACH = 0.05  # metres before an arrival, and after a departure, that belong to the work there
-_SLOW = 1 / 3  # of a sweep's top speed, below which it is over
+SLOW = 0.375  # of a sweep's top speed, below which it is over
+_STOPPED = 0.1  # likewise, below which the tool has come to rest
+_PUSH_SLOPE = 0.25  # metres per metre
 _CORNER, _CORNER_LENGTH = np.radians(60), 0.02  # between the chords of this many metres before and after a point
 _MOST_TURNING = np.radians(240)  # in all, which admits a hook and no wave or loop; half as much on a surface
 _LEVEL, _LEVEL_SLOPE = 0.003, 0.015  # metres, and metres per metre, by which a height that is kept may vary
@@ -42,34 +46,68 @@ class Sweep:
         return slice(self.first, self.last + 1)
 
 
+class _Span(NamedTuple):
+    """The support states at which a sweep begins, gets fast, slows down and ends."""
+
+    begin: int
+    first: int
+    last: int
+    end: int
+
+
 def sweeps(path: Path) -> list[Sweep]:
     """The path's sweeps that are long enough to be reaches, in order."""
-    lengths, speeds = path.lengths, norms(path.velocities[:, :3])
-    open_states, found = ~corners(path), []
-    while speeds @ open_states > SHORTEST / 2 * len(speeds):
-        peak = int(np.argmax(speeds * open_states))
-        fast = open_states & (speeds > _SLOW * speeds[peak])
+    speeds, sharp = norms(path.velocities[:, :3]), corners(path)
+    joined: list[_Span] = []
+    for span in sorted(_spans(path.lengths, speeds, ~sharp)):
+        if joined and _only_hesitates(path, speeds, sharp, joined[-1], span):
+            span = joined.pop()._replace(last=span.last, end=span.end)
+        joined.append(span)
+    return [_sweep(path, speeds, *span) for span in joined]
+
+
+def _spans(lengths: Floats, speeds: Floats, unclaimed: Bools) -> Iterator[_Span]:
+    """From the fastest down, each peak of speed with the `unclaimed` states on its slopes."""
+    falling = np.diff(speeds, prepend=np.inf) < 0
+    while speeds @ unclaimed > SHORTEST / 2 * len(speeds):
+        peak = int(np.argmax(speeds * unclaimed))
+        fast = unclaimed & (speeds > SLOW * speeds[peak])
         first, last = _run_around(fast, peak)
-        # It lasts until the speed has stopped falling.
-        falling = np.diff(speeds, prepend=np.inf) < 0
-        begin = _run_around(open_states & ~np.roll(falling, -1) | fast, first)[0]
-        end = _run_around(open_states & falling | fast, last)[1]
-        open_states[begin : end + 1] = False
+        begin = _run_around(unclaimed & ~np.roll(falling, -1), first)[0]
+        end = _run_around(unclaimed & falling, last)[1]
+        unclaimed[begin : end + 1] = False
         begin, end = max(begin - 1, 0), min(end + 1, len(speeds) - 1)
         if lengths[end] - lengths[begin] >= SHORTEST and lengths[last] > lengths[first]:
-            found.append(_sweep(path, begin, first, last, end))
-    return sorted(found, key=lambda sweep: sweep.first)
+            yield _Span(begin, first, last, end)
 
 
-def _sweep(path: Path, begin: int, first: int, last: int, end: int) -> Sweep:
-    lengths, heights = path.lengths, path.positions[:, 2]
-    margin = min(APPROACH, (lengths[end] - lengths[begin]) / 5)
-    # What slides along a surface as it sets out or arrives is in touch with it.
-    lifts = _run_around(np.abs(heights - heights[begin]) < _LEVEL, begin)[1]
-    lands = _run_around(np.abs(heights - heights[end]) < _LEVEL, end)[0]
-    surface = _surface(path, first, last)
-    leaves = max(first, int(np.searchsorted(lengths, lengths[begin] + margin)), 0 if surface else lifts)
-    arrives = min(last, int(np.searchsorted(lengths, lengths[end] - margin)) - 1, end if surface else lands)
+def _only_hesitates(path: Path, speeds: Floats, sharp: Bools, before: _Span, after: _Span) -> bool:
+    """Whether the tool just slows down between two sweeps, and goes on too far and too steeply for a push or a pull."""
+    length = path.lengths[after.end] - path.lengths[after.begin]
+    between = slice(before.last, after.first + 1)
+    return bool(
+        after.begin <= before.end
+        and speeds[between].min() > 2 * _STOPPED * speeds[before.first : after.last + 1].max()
+        and not sharp[between].any()
+        and length > 2 * SHORTEST
+        and np.ptp(path.positions[after.begin : after.end + 1, 2]) > _PUSH_SLOPE * length
+    )
+
+
+def _sweep(path: Path, speeds: Floats, begin: int, first: int, last: int, end: int) -> Sweep:
+    lengths, heights, surface = path.lengths, path.positions[:, 2], _surface(path, first, last)
+    margin, push = (
+        min(APPROACH, (lengths[end] - lengths[begin]) / 5),
+        min(SHORTEST, (lengths[end] - lengths[begin]) / 4),
+    )
+    # A reach that levels out and then stops may end in a push.
+    stops = speeds[end] < _STOPPED * speeds[first : last + 1].max() or end == len(lengths) - 1
+    pushes = stops and np.ptp(heights[np.searchsorted(lengths, lengths[end] - push) : end + 1]) < _PUSH_SLOPE * push
+    leaves = max(first, int(np.searchsorted(lengths, lengths[begin] + margin)))
+    arrives = min(last, int(np.searchsorted(lengths, lengths[end] - (push if pushes else margin))) - 1)
+    if not surface:  # what slides along one as it sets out or arrives is in touch with it
+        leaves = max(leaves, _run_around(np.abs(heights - heights[begin]) < _LEVEL, begin)[1])
+        arrives = min(arrives, _run_around(np.abs(heights - heights[end]) < _LEVEL, end)[0])
     return Sweep(begin, end, leaves, arrives, _shape(path, first, last, bool(surface)), surface)
 
 
