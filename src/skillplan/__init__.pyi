@@ -11,13 +11,15 @@ from .geometry.shapes import Cylinder as Cylinder
 from .geometry.shapes import Mesh as Mesh
 from .geometry.shapes import Sphere as Sphere
 from .planning.batch import plan_batch as plan_batch
+from .planning.checking import check as check
 from .planning.plan import Plan as Plan
 from .planning.planner import move as move
 from .planning.planner import reproduce as reproduce
+from .planning.planner import sequence as sequence
 from .planning.query import Query as Query
+from .planning.query import Step as Step
 from .planning.replan import replan as replan
 from .planning.target import Target as Target
-from .planning.verdict import check as check
 from .robot.robot import Robot as Robot
 from .scene.fields import DistanceGrid as DistanceGrid
 from .scene.fields import PointCloud as PointCloud

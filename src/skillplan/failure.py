@@ -18,6 +18,7 @@ Kind = Literal[
     "target",
     "skill",
     "task",
+    "constraint",
     "unreachable",
     "blocked",
     "invalid",

@@ -1,1 +1,1 @@
-"""The terms of the posterior, one to a file."""
+"""The terms of the posterior, one to a file, and the compiled solve that adds them up."""

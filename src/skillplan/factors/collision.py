@@ -1,73 +1,76 @@
-"""Obstacles and self-collision: each cell costs max(0, clearance − distance), on and between support states."""
+"""Obstacles and self-collision: a gentle cost below the clearance that is aimed for, and a stiff one below the least."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
 
 import numpy as np
 
-from skillplan.collision.checker import Checker
-from skillplan.collision.probe import Workspace, add_contact_gradient, probe
+from skillplan.collision.probe import add_contact_gradient, enter, probe
+from skillplan.collision.workspace import Workspace
 from skillplan.geometry.arrays import Floats, Ints
-from skillplan.inference.chain import Chain, Residuals, Stencil
-from skillplan.jit import kernel
+from skillplan.inference.banded import System, add_row, spread
+from skillplan.inference.basis import Basis, blend, weights_at
+from skillplan.inference.lanes import clear
+from skillplan.jit import subroutine
 
-_FORESIGHT = 0.015  # m beyond the clearance within which an obstacle is shown to the solver
-_SELF_FORESIGHT = 0.005  # m; less, since some links are always near each other
-
-
-class CollisionFactor:
-    """`clearances` is (M, checks) for the stencil's times, and `give` the deviation of a breach, in metres."""
-
-    def __init__(self, checker: Checker, stencil: Stencil, clearances: Floats, give: float) -> None:
-        self._space, self._stencil, self._clearances, self._give = checker.space, stencil, clearances, give
-        self._reach = clearances + np.where(checker.is_self, _SELF_FORESIGHT, _FORESIGHT)
-        self._reach[:, checker.is_allowed] = -np.inf
-
-    def linearize(self, chain: Chain) -> Residuals:
-        most = len(self._reach) * len(self._space.contacts)
-        segments, values, jacobian = np.empty(most, np.int64), np.empty(most), np.empty((most, 4 * chain.dofs))
-        count = _collision_rows(
-            self._space,
-            chain.ends,
-            *self._stencil,
-            self._clearances,
-            self._reach,
-            self._give,
-            np.empty(chain.dofs),
-            segments,
-            values,
-            jacobian,
-        )
-        return Residuals(segments[:count], values[:count], jacobian[:count], one_sided=True)
+_FLOOR_GIVE = 5e-4  # m: the standard deviation of a breach
+_NEAR_FLOOR = 0.008  # m above the floor within which it is shown to the solver
+_TRUSTED_STEP = 0.04  # rad that may be stepped unchecked where the floor is near
+_MOST_SAMPLES = 100  # in a segment
 
 
-@kernel
-def _collision_rows(
+class Clearances(NamedTuple):
+    """Distances in metres for each check, over I intervals of time."""
+
+    ends: Floats  # (I,) when each ends
+    modes: Ints  # (I,)
+    floors: Floats  # (I, checks) the least
+    aims: Floats  # (I, checks) what is wanted
+    reaches: Floats  # (I, checks) within which a contact is shown to the solver
+    gives: Floats  # (I,) the standard deviation of a shortfall from the aim
+    levers: Floats  # (joints,) samples per unit of each joint's motion
+
+
+@subroutine
+def add_collisions(
+    system: System,
+    basis: Basis,
+    controls: Floats,
+    term: Clearances,
     space: Workspace,
-    ends: Floats,
-    sample_segments: Ints,
-    weights: Floats,
-    clearances: Floats,
-    reach: Floats,
-    give: float,
-    q: Floats,
-    segments: Ints,
-    values: Floats,
-    rows: Floats,
-) -> int:
-    dofs = len(q)
-    count = 0
-    for sample in range(len(weights)):
-        segment = sample_segments[sample]
+    counts: Ints,
+    scratch: Floats,
+    trust: Floats,
+) -> float:
+    """`counts` (S,) is each segment's number of samples. It only grows, so that successive costs can be compared."""
+    dofs = system.band.shape[1]
+    q, slopes = scratch[0, :dofs], scratch[1]
+    cost, interval = 0.0, 0
+    for s in range(len(counts)):
+        matrix, step = basis.matrices[s], basis.knots[s + 1] - basis.knots[s]
+        blend(controls, s, weights_at(matrix, 0.5, 1, 1.0), q)
+        motion = 0.0
         for dof in range(dofs):
-            q[dof] = 0.0
-            for k in range(4):
-                q[dof] += weights[sample, k] * ends[segment, k, dof]
-        for contact in space.contacts[: probe(space, q, reach[sample], False)]:
-            row = rows[count]
-            for dof in range(dofs):
-                row[dof] = 0.0
-            add_contact_gradient(space, contact, -1 / give, row)
-            for k in range(3, -1, -1):
-                for dof in range(dofs):
-                    row[k * dofs + dof] = weights[sample, k] * row[dof]
-            segments[count], values[count] = segment, (clearances[sample, contact.check] - contact.distance) / give
-            count += 1
-    return count
+            motion += abs(q[dof]) * term.levers[dof]
+        if not motion < 1.5 * counts[s]:
+            counts[s] = min(math.ceil(motion + 1e-9), _MOST_SAMPLES) if motion < math.inf else 1
+        for sample in range(1, counts[s] + 1):
+            u = sample / counts[s]
+            while interval < len(term.ends) - 1 and basis.knots[s] + u * step > term.ends[interval] + 1e-9:
+                interval += 1
+            weights = weights_at(matrix, u, 0, step)
+            blend(controls, s, weights, q)
+            enter(space, term.modes[interval])
+            for contact in space.contacts[: probe(space, q, term.reaches[interval], False)]:
+                clear(slopes)
+                add_contact_gradient(space, contact, -1.0, slopes)
+                floor, aim = term.floors[interval, contact.check], term.aims[interval, contact.check]
+                for level in range(aim <= floor, 1 + (contact.distance < floor + _NEAR_FLOOR or aim <= floor)):
+                    wanted, give = (floor, _FLOOR_GIVE) if level else (aim, term.gives[interval])
+                    spread(system, weights, slopes, np.int64(0), 1 / give)
+                    cost += add_row(system, s, (wanted - contact.distance) / give, np.bool_(True))
+                if contact.distance < floor + _NEAR_FLOOR / 2:
+                    trust[s] = min(trust[s], _TRUSTED_STEP)
+    return cost

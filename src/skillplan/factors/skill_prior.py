@@ -1,10 +1,33 @@
-"""The learned prior, p(x | θ), evaluated on the tool's motion."""
+"""The learned prior, p(x | θ): the tool's deviations δ from its expected motion follow δ' = Φ δ + w, w ~ N(0, Q)."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
 
 import numpy as np
 
-from skillplan.factors.pose_error import pose_errors
-from skillplan.geometry.arrays import Floats
-from skillplan.inference.chain import Chain, Residuals
+from skillplan.geometry.arrays import Floats, Ints, Records
+from skillplan.inference.banded import System, add_row, spread
+from skillplan.inference.basis import Basis, blend, weights_at
+from skillplan.inference.lanes import add_multiple, clear
+from skillplan.jit import inlined, subroutine
+from skillplan.robot.kinematics import add_tool_jacobian, add_twist_jacobian, place_frames
+from skillplan.robot.tool_error import WANTED_SIZE, linearize_pose_error
+
+
+class SkillPrior(NamedTuple):
+    """The prior at N knots. A deviation has d = 12 or 18 entries: the pose's, the twist's, and at third order its rate's."""
+
+    knots: Ints  # (N,) their places among the spline's knots
+    wanted: Floats  # (N, 10) the expected poses, as in `robot.tool_error`
+    rates: Floats  # (N, d − 6) the expected derivatives by time
+    seconds: Floats  # (N,) per unit of the phase in which the process is stated
+    weights: Floats  # (N, 2, d, d): Q^-½ [−Φ, I] for the segment that ends at each knot; zeros where a stretch begins
+
+
+NO_PRIOR = SkillPrior(
+    np.empty(0, np.int64), np.empty((0, WANTED_SIZE)), np.empty((0, 6)), np.empty(0), np.empty((0, 2, 12, 12))
+)
 
 
 def whiten(transitions: Floats, noises: Floats) -> Floats:
@@ -13,31 +36,69 @@ def whiten(transitions: Floats, noises: Floats) -> Floats:
     return np.stack([-whiteners @ transitions, whiteners], axis=1)
 
 
-class SkillFactor:
-    """The tool's deviations δ from the skill's mean follow δ' = Φ δ + w, with w ~ N(0, Q).
+@inlined
+def _deviation(
+    term: SkillPrior, i: int, joints: Records, frames: Floats, state: Floats, twists: Floats, out: Floats
+) -> None:
+    """Fill `out` (d, 4, P) with each entry's slopes by the joints' position, velocity and acceleration, then its value.
 
-    Args:
-        poses: (N, 7) the mean position and orientation.
-        velocities: (N, m) the mean velocity per unit phase; m is 6 with orientation, else 3.
-        weights: from `whiten`.
-        duration: seconds per unit phase.
+    The slopes of the acceleration leave out its small dependence on the position.
     """
+    dofs = twists.shape[1] - 1
+    pose, jacobian, turning = twists[0], twists[1], twists[2]
+    place_frames(joints, state[0], frames)
+    linearize_pose_error(joints, frames, term.wanted[i], pose)
+    clear(twists[1:])
+    add_tool_jacobian(joints, frames, jacobian)
+    add_twist_jacobian(joints, frames, state[1], turning)
+    clear(out)
+    once, twice = term.seconds[i], term.seconds[i] ** 2
+    for k in range(6):
+        out[k, 3, 0], out[6 + k, 3, 0] = pose[dofs, k], -once * term.rates[i, k]
+        for dof in range(dofs):
+            out[k, 0, dof] = pose[dof, k]
+            out[6 + k, 0, dof], out[6 + k, 1, dof] = once * turning[dof, k], once * jacobian[dof, k]
+            out[6 + k, 3, 0] += once * jacobian[dof, k] * state[1, dof]
+        if len(out) > 12:
+            out[12 + k, 3, 0] = -twice * term.rates[i, 6 + k]
+            for dof in range(dofs):
+                out[12 + k, 1, dof], out[12 + k, 2, dof] = 2 * twice * turning[dof, k], twice * jacobian[dof, k]
+                out[12 + k, 3, 0] += twice * (jacobian[dof, k] * state[2, dof] + turning[dof, k] * state[1, dof])
 
-    def __init__(self, poses: Floats, velocities: Floats, weights: Floats, duration: float) -> None:
-        self._poses, self._velocities, self._weights, self._duration = poses, velocities, weights, duration
-        self._segments = np.arange(len(weights)).repeat(weights.shape[-1])
 
-    def linearize(self, chain: Chain) -> Residuals:
-        tool, n, m = chain.tool, chain.dofs, self._velocities.shape[1]
-        errors, jacobians = pose_errors(tool, self._poses)
-        # Each state's deviation and its Jacobian by (q, q̇), side by side, so that one product whitens both.
-        local = np.zeros((len(errors), 2 * m, 2 * n + 1))
-        local[:, :m, :n], local[:, :m, -1] = jacobians[:, :m], errors[:, :m]
-        local[:, m:, :n], local[:, m:, n:-1] = tool.twist_jacobians.mT[:, :m], tool.jacobians.mT[:, :m]
-        local[:, m:, -1] = tool.twists[:, :m]
-        local[:, m:] *= self._duration
-        local[:, m:, -1] -= self._velocities
-        local[0, m:] = 0  # the first velocity is given, and slowing the motion must not make it a deviation
-        before, after = self._weights[:, 0] @ local[:-1], self._weights[:, 1] @ local[1:]
-        jacobian = np.concatenate([before[..., :-1], after[..., :-1]], axis=2)
-        return Residuals(self._segments, (before[..., -1] + after[..., -1]).ravel(), jacobian.reshape(-1, 4 * n))
+@subroutine
+def add_skill_prior(
+    system: System,
+    basis: Basis,
+    controls: Floats,
+    term: SkillPrior,
+    joints: Records,
+    frames: Floats,
+    scratch: Floats,
+    twists: Floats,
+    deviations: Floats,
+) -> float:
+    """`scratch` is (4, P), `twists` (3, joints + 1, 6) and `deviations` (2, d, 4, P)."""
+    size, width = term.weights.shape[2], controls.shape[1]
+    cost = 0.0
+    for i in range(len(term.knots)):
+        linked = term.weights[i, 1, 0, 0] != 0
+        s = term.knots[i] - linked
+        matrix, step = basis.matrices[s], basis.knots[s + 1] - basis.knots[s]
+        for order in range(3):
+            blend(controls, s, weights_at(matrix, 1.0 * linked, order, step), scratch[order])
+        _deviation(term, i, joints, frames, scratch, twists, deviations[i % 2])
+        for r in range(size):
+            if term.weights[i, 1, r, r] == 0:
+                continue
+            value = 0.0
+            for end in range(2):
+                clear(scratch)
+                for k in range(size):
+                    at = ((i + 1 + end) % 2 * size + k) * 4 * width
+                    add_multiple(scratch, 0, deviations, at, 4 * width, term.weights[i, end, r, k])
+                for order in range(size // 6):
+                    spread(system, weights_at(matrix, 1.0 * end, order, step), scratch, order * width, 1.0)
+                value += scratch[3, 0]
+            cost += add_row(system, s, value, np.bool_(False))
+    return cost

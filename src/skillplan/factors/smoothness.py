@@ -1,35 +1,41 @@
-"""The constant-velocity prior on joint states, p(θ)."""
+"""The prior on joint motion, p(θ): white noise on acceleration, and a pull toward standing still."""
 
-import numpy as np
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
 
 from skillplan.geometry.arrays import Floats
-from skillplan.inference.chain import Chain, Residuals
+from skillplan.inference.banded import System
+from skillplan.inference.basis import Basis, blended, weights_at
+from skillplan.jit import subroutine
 
-# On a segment of length h, whitened rows over (q, q̇, q', q̇') are _ROWS × h^_POWERS. The first two are the
-# inverse square root of [[h³/3, h²/2], [h²/2, h]] times the transition's error; the third is the travel.
-_ROWS = np.array([[-(12**0.5), -(3**0.5), 12**0.5, -(3**0.5)], [0, -1, 0, 1], [-1, 0, 1, 0]])
-_POWERS = np.array([[-1.5, -0.5, -1.5, -0.5], [-0.5] * 4, [-0.5] * 4])
+_GAUSS_POINT = 0.5 / math.sqrt(3)  # either side of a segment's middle
 
 
-class SmoothnessFactor:
-    """White noise on acceleration, and a weak pull toward standing still that keeps spare joints from drifting.
+class Smoothness(NamedTuple):
+    """Costs ½ ∫ weight × |derivative of (path − share × centre)|² dt, for the velocity and for the acceleration."""
 
-    With time in units of the whole duration, the cost is ½∫(q̈ / agility)² + ½∫(q̇ / travel)². If `centre` is given,
-    in the layout of `Chain.ends`, q is measured from it.
-    """
+    weights: Floats  # (2,)
+    shares: Floats  # (S, 2) on each segment, 1 to measure that derivative from the centre and 0 from rest
+    centre: Floats  # control points of the motion that is taken for granted
 
-    def __init__(
-        self, times: Floats, dofs: int, duration: float, agility: float, travel: float, centre: Floats | None = None
-    ) -> None:
-        h = (times[1:] - times[:-1]) / duration
-        scales = np.outer([1 / agility, 1 / agility, 1 / travel], [1, duration, 1, duration])
-        self._weights = _ROWS * scales * h[:, None, None] ** _POWERS
-        jacobian = np.zeros((len(h), 3, dofs, 4, dofs))
-        jacobian[:, :, np.arange(dofs), :, np.arange(dofs)] = self._weights
-        self._jacobian = jacobian.reshape(-1, 4 * dofs)
-        self._segments = np.arange(len(h)).repeat(3 * dofs)
 
-        self._offset = 0.0 if centre is None else self._weights @ centre
-
-    def linearize(self, chain: Chain) -> Residuals:
-        return Residuals(self._segments, (self._weights @ chain.ends - self._offset).ravel(), self._jacobian)
+@subroutine
+def add_smoothness(system: System, basis: Basis, controls: Floats, term: Smoothness) -> float:
+    band, width = system.band, controls.shape[1]
+    cost = 0.0
+    for s in range(len(basis.matrices)):
+        step = basis.knots[s + 1] - basis.knots[s]
+        for sample in range(4):
+            order, u = 1 + sample // 2, 0.5 + (_GAUSS_POINT if sample % 2 else -_GAUSS_POINT)
+            weights, stiffness = weights_at(basis.matrices[s], u, order, step), term.weights[order - 1] * step / 2
+            for dof in range(band.shape[1]):
+                error = blended(controls, s, weights, dof)
+                error -= term.shares[s, order - 1] * blended(term.centre, s, weights, dof)
+                cost += stiffness * error * error / 2
+                for a in range(4):
+                    system.gradient[(s + a) * width + dof] += stiffness * weights[a] * error
+                    for b in range(a, 4):
+                        band[s + a, dof, (b - a) * width + dof] += stiffness * weights[a] * weights[b]
+    return cost

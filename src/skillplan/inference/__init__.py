@@ -1,4 +1,4 @@
-"""A chain of joint states, the factor protocol and the MAP solver."""
+"""The unknown path, the banded least squares that moves it, and the protocol of users' factors."""
 
 from skillplan.inference.chain import Chain, Factor, Residuals
 from skillplan.inference.custom import jacobian_error

@@ -1,1 +1,1 @@
-"""From a query to a checked plan: seeds, solves, timing and the verdict."""
+"""From a query to a checked plan: stages, an initial guess, the solve, retiming and the verdict."""

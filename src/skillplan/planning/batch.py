@@ -10,8 +10,8 @@ from concurrent.futures import BrokenExecutor, Executor, as_completed
 from skillplan.errors import SkillplanError
 from skillplan.planning.parcels import Packer, Parcel, dumps, loads, unpack
 from skillplan.planning.plan import Plan
-from skillplan.planning.planner import answer
 from skillplan.planning.query import Query
+from skillplan.planning.steps import answer
 from skillplan.skill.skill import Skill
 
 _LARGEST_CHUNK = 32  # queries that travel together

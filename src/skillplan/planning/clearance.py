@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike
 
 from skillplan.collision.checker import EMPTY_SCENE, Checker
 from skillplan.errors import SkillplanError, listing
-from skillplan.geometry.arrays import Floats
+from skillplan.geometry.arrays import Floats, Ints
+from skillplan.planning.settings import AIMED_CLEARANCE
 from skillplan.robot.robot import Robot
 from skillplan.scene.scene import Scene
 from skillplan.trajectory import Trajectory
@@ -20,27 +21,32 @@ _MOST_SAMPLES = 500_000
 def clearances(trajectory: Trajectory, robot: Robot, scene: Scene | None, times: ArrayLike) -> Floats:
     """Metres from the nearest moving link to the nearest obstacle at `times` (M,), up to 1."""
     configurations = in_order_of(robot, trajectory).at(np.atleast_1d(times))
-    return _measured(Checker(robot, scene or EMPTY_SCENE), configurations, FARTHEST)
+    return gaps(Checker(robot, scene or EMPTY_SCENE), configurations, np.zeros(len(configurations), np.int64))
 
 
-def least_clearance(checker: Checker, trajectory: Trajectory) -> float:
-    """The least of `clearances`, from samples that close in on it."""
-    knots = trajectory.times
+def least_clearance(checker: Checker, trajectory: Trajectory, ends: Floats, modes: Ints) -> float:
+    """The least of `gaps`, from samples that close in on it. Each of the `modes` holds until its time in `ends`."""
+
+    def measured(times: Floats, reach: float) -> Floats:
+        return gaps(checker, trajectory.at(times), modes[ends[:-1].searchsorted(times)], reach)
+
     # A segment's coefficients bound its travel, and the levers turn that into metres.
     motion = np.abs(trajectory.spline[:, 1:]).sum(axis=1) @ checker.arm.levers.max(axis=0, initial=0.0)
     covered = np.append(0.0, np.cumsum(motion + 1e-9))
     count = int(np.clip(covered[-1] / _SPACING, 50, _MOST_SAMPLES))
-    times = np.interp(np.linspace(0, covered[-1], count), covered, knots)
+    times = np.interp(np.linspace(0, covered[-1], count), covered, trajectory.times)
     # A first few narrow the search for the many.
-    reach = float(_measured(checker, trajectory.at(times[:: count // 8]), FARTHEST).min())
-    nearest = int(_measured(checker, trajectory.at(times), reach + 1e-3).argmin())
+    reach = float(measured(times[:: count // 8], FARTHEST).min())
+    nearest = int(measured(times, reach + 1e-3).argmin())
     around = np.linspace(times[max(nearest - 1, 0)], times[min(nearest + 1, count - 1)], 21)
-    return float(_measured(checker, trajectory.at(np.append(around, times[nearest])), reach).min())
+    return float(measured(np.append(around, times[nearest]), reach).min())
 
 
-def _measured(checker: Checker, configurations: Floats, reach: float) -> Floats:
-    distances = checker.distances(configurations, np.where((checker.is_self | checker.is_allowed), -np.inf, reach))
-    least: Floats = distances[:, ~(checker.is_self | checker.is_allowed)].min(axis=1, initial=reach)
+def gaps(checker: Checker, configurations: Floats, modes: Ints, reach: float = FARTHEST) -> Floats:
+    """(M,) metres from a moving link or a load to the nearest obstacle that it is never meant to touch."""
+    counted = checker.is_obstacle & ~checker.is_pair & (checker.widest > AIMED_CLEARANCE)
+    distances = checker.distances(configurations, np.where(counted, reach, -np.inf), modes)
+    least: Floats = distances[:, counted].min(axis=1, initial=reach)
     return least
 
 

@@ -2,32 +2,56 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from skillplan.collision.checker import EMPTY_SCENE, Checker
 from skillplan.errors import NoPlanError, SkillplanError
 from skillplan.failure import Failure, Judged
-from skillplan.geometry.arrays import Floats
+from skillplan.geometry.arrays import Floats, checked_size
 from skillplan.inference.chain import Chain
 from skillplan.jit import working_time
+from skillplan.planning import uncertainty
 from skillplan.planning.clearance import least_clearance
-from skillplan.planning.guide import Guide
-from skillplan.planning.posterior import Lessons, linearized
-from skillplan.planning.query import Problem, Query
-from skillplan.planning.refine import Outcome, refine
-from skillplan.planning.sampling import Perturbation
-from skillplan.planning.search import Result
+from skillplan.planning.inference import chain_of
+from skillplan.planning.query import Query, Request
+from skillplan.planning.solution import Solution
 from skillplan.planning.target import TargetError
 from skillplan.robot.robot import Robot
 from skillplan.scene.scene import Scene
 from skillplan.skill.skill import Skill
+from skillplan.task.world import WorldState
+from skillplan.timing.timed import Slowdown, concatenate
 from skillplan.trajectory import Trajectory
 
-_TRIES_PER_SAMPLE = 5
+
+class Part(NamedTuple):
+    """One step of a plan: what was asked, the skill with its objects in place, and the best attempt if any."""
+
+    query: Query
+    skill: Skill | None
+    solution: Solution | None
+
+
+class PlanStage(NamedTuple):
+    """A stage between two times of the trajectory."""
+
+    name: str
+    kind: Literal["work", "travel"]
+    begin: float
+    end: float
+
+
+class PlanEvent(NamedTuple):
+    """What happens to an object at a time of the trajectory. `object` is None if the scene does not say to what."""
+
+    kind: Literal["grasp", "release", "contact"]
+    time: float
+    object: str | None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,34 +59,20 @@ class Plan(Judged):
     """A checked trajectory, or the reason why there is none.
 
     Attributes:
-        failure: None if the plan is `ok`: checked, free of collision, within limits and true to the skill.
-        skill: the query's, with its objects in place.
-        attempts: how many first guesses were tried.
+        failure: None if the plan is `ok`: it does the task, touches nothing unmeant and breaks no limit.
+        attempts: how many initial guesses were tried.
         seconds: how long planning took, compilation aside.
     """
 
     query: Query
     failure: Failure | None
-    outcome: Outcome | None = None
-    skill: Skill | None = None
+    parts: tuple[Part, ...] = ()
     attempts: int = 0
     seconds: float = 0.0
-    start_velocity: Floats | None = None  # of a replan
-
-    @classmethod
-    def of(cls, problem: Problem, result: Result) -> Plan:
-        failure, outcome, attempts = result
-        seconds = working_time() - problem.began
-        return cls(problem.query, failure, outcome, problem.skill, attempts, seconds, problem.velocity)
 
     @classmethod
     def refused(cls, query: Query, error: BaseException) -> Plan:
         return cls(query, Failure("invalid", str(error) if isinstance(error, SkillplanError) else repr(error)))
-
-    @property
-    def start_phase(self) -> float:
-        """Of the skill. It is above 0 for a replan, and below it if a lead-in comes first."""
-        return float(self._guide.phases[0]) if self._guide else 0.0
 
     @property
     def robot(self) -> Robot:
@@ -70,54 +80,129 @@ class Plan(Judged):
 
     @property
     def scene(self) -> Scene:
+        """As it was given. `scene_at` has the objects where the plan has put them."""
         return self.query.scene or EMPTY_SCENE
 
     @property
-    def target_errors(self) -> dict[str, TargetError]:
-        """How closely "start", "goal" and "via-point 1" onward were met."""
-        return self.outcome.target_errors if self.outcome else {}
-
-    @property
-    def skill_deviation(self) -> float | None:
-        """The worst deviation in the constrained part, in standard deviations; at most 1.5 if ok."""
-        return self.outcome.skill_deviation if self.outcome else None
+    def skill(self) -> Skill | None:
+        """The query's, with its objects in place."""
+        return self.parts[0].skill if self.parts else None
 
     @property
     def trajectory(self) -> Trajectory:
         """The checked motion. Raises `NoPlanError` unless the plan is ok."""
-        return self.solved().trajectory
+        if self.failure or self.unsafe_trajectory is None:
+            raise NoPlanError(f"There is no safe plan. {self.reason}")
+        return self.unsafe_trajectory
 
-    @property
+    @cached_property
     def unsafe_trajectory(self) -> Trajectory | None:
         """The nearest attempt of a failed plan, to look at and never to run. None if there was no attempt."""
-        return self.outcome.trajectory if self.outcome else None
+        pieces = [part.solution.timed.trajectory for part in self.parts if part.solution]
+        return concatenate(pieces) if len(pieces) > 1 else pieces[0] if pieces else None
+
+    @cached_property
+    def stages(self) -> tuple[PlanStage, ...]:
+        """The work and the travel, in order."""
+        return tuple(
+            PlanStage(
+                f"step {number}, {stage.name}" if self.query.then else stage.name,
+                "work" if stage.is_work else "travel",
+                *(offset + solution.times_of(np.array([stage.begin, stage.end]))).tolist(),
+            )
+            for number, (offset, solution) in enumerate(self.solutions(), 1)
+            for stage in solution.course.stages
+        )
+
+    @cached_property
+    def events(self) -> tuple[PlanEvent, ...]:
+        """Grasps, releases and meant contacts, in order."""
+        return tuple(
+            PlanEvent(event.kind, offset + float(solution.times_of(time)), event.object)
+            for offset, solution in self.solutions()
+            for event in solution.world.events
+            if (time := solution.course.times_of(event.phase)) >= solution.course.begin
+        )
+
+    @cached_property
+    def slowdowns(self) -> tuple[Slowdown, ...]:
+        """Where a limit makes the motion slower than it was taught or asked to be, and which."""
+        return tuple(
+            each._replace(begin=each.begin + offset, end=each.end + offset)
+            for offset, solution in self.solutions()
+            for each in solution.timed.slowdowns
+        )
+
+    def state_at(self, time: float) -> WorldState:
+        """The fingers, the loads and the moved objects at a time of the trajectory."""
+        time = checked_size(time, "The time", allow_zero=True)
+        begun = [(offset, solution) for offset, solution in self.solutions() if offset <= time]
+        return begun[-1][1].state_at(time - begun[-1][0]) if begun else self.query.world or WorldState()
+
+    def scene_at(self, time: float) -> Scene:
+        """The scene with every object where it is at a time of the trajectory."""
+        if (trajectory := self.unsafe_trajectory) is None:
+            return self.scene
+        return self.state_at(time).scene(self.scene, self.robot.tool_pose(trajectory.at(time)))
 
     @property
-    def chain(self) -> Chain:
-        """The support states, as factors see them."""
-        return self.solved().draft.chain
+    def target_errors(self) -> dict[str, TargetError]:
+        """How closely "start", "goal" and "via-point 1" onward were met. A sequence has "step 2, goal" and so on."""
+        return {
+            f"step {number}, {name}" if number > 1 else name: error._replace(time=error.time + offset)
+            for number, (offset, solution) in enumerate(self.solutions(), 1)
+            for name, error in solution.findings.target_errors.items()
+            if number == 1 or name != "start"
+        }
+
+    @property
+    def skill_deviation(self) -> float | None:
+        """The worst deviation from the skill, as a share of its tolerance; at most 1 if ok."""
+        taught = [solution for _, solution in self.solutions() if solution.course.lesson]
+        return max((solution.findings.deviation or 0.0 for solution in taught), default=None)
 
     @cached_property
     def clearance(self) -> float | None:
-        """The least distance in metres from a moving link to an obstacle, up to 1."""
-        return least_clearance(Checker(self.robot, self.scene), self.outcome.trajectory) if self.outcome else None
+        """The least distance in metres from a moving link or a load to an obstacle, up to 1. Meant contact aside."""
+        return min(
+            (
+                least_clearance(
+                    Checker(self.robot, part.query.scene or EMPTY_SCENE, solution.world.modes),
+                    solution.timed.trajectory,
+                    solution.times_of(solution.schedule.ends),
+                    solution.schedule.modes,
+                )
+                for part in self.parts
+                if (solution := part.solution)
+            ),
+            default=None,
+        )
 
     @cached_property
     def novelty(self) -> float | None:
         """How far the start and targets lie from what was taught, in standard deviations; up to 3 is familiar."""
-        return self._guide.route.novelty(self._guide.observations) if self._guide else None
+        lessons = [solution.course.lesson for _, solution in self.solutions()]
+        return max((lesson.route.novelty(lesson.observations) for lesson in lessons if lesson), default=None)
 
-    @cached_property
+    @property
     def joins_at(self) -> float | None:
-        """Seconds until the tool is on the skill, if it needs a lead-in or misses some of the constrained part."""
-        if not self.outcome or not self._guide or (phase := self._guide.joining_phase) is None:
-            return None
-        return float(self._guide.times_of(np.array(phase), self.outcome.trajectory))
+        """Seconds until the tool is within the skill's tolerance, if it starts outside."""
+        for _, solution in self.solutions():
+            course = solution.course
+            time = max(course.begin, course.joining.until if course.joining else course.begin)
+            return float(solution.times_of(time)) if time > course.span[0] else None
+        return None
+
+    @property
+    def chain(self) -> Chain:
+        """The support states, as factors see them."""
+        solution = self._only_solution()
+        assert solution.posterior and solution.controls is not None
+        return chain_of(self.robot, solution.posterior.basis, solution.controls)
 
     def covariance(self) -> Floats:
         """The posterior covariance (N, 2 × joints, 2 × joints) of positions and velocities at `trajectory.times`."""
-        outcome = self.solved()
-        return linearized(self._problem(), outcome.draft, outcome.lessons).covariances()
+        return uncertainty.covariances(Request(self.query), self._only_solution())
 
     def sample(self, count: int, seed: int = 0) -> list[Plan]:
         """Varied plans for the same query, drawn from the posterior. Each is checked like any other.
@@ -128,15 +213,11 @@ class Plan(Judged):
             raise SkillplanError(
                 f"Samples need a whole count above 0 and seed of 0 or more, not {count!r} and {seed!r}."
             )
-        draft, rng = self.solved().draft, np.random.default_rng(seed)
-        plans = []
+        draws, plans = uncertainty.samples(Request(self.query), self._only_solution(), np.random.default_rng(seed)), []
         for _ in range(count):
-            problem = self._problem()
-            for attempts in range(1, _TRIES_PER_SAMPLE + 1):  # noqa: B007
-                outcome = refine(problem, draft, Lessons(problem.clearance), Perturbation(rng))
-                if outcome.failure is None:
-                    break
-            plans.append(Plan.of(problem, Result(outcome.failure, outcome, attempts)))
+            began, (solution, attempts) = working_time(), next(draws)
+            part = self.parts[0]._replace(solution=solution)
+            plans.append(Plan(self.query, solution.failure, (part,), attempts, working_time() - began))
         return plans
 
     def summary(self) -> dict[str, Any]:
@@ -151,30 +232,44 @@ class Plan(Judged):
             "joins_at": self.joins_at,
             "novelty": self.novelty,
             "target_errors": {name: error._asdict() for name, error in self.target_errors.items()},
+            "stages": [stage._asdict() for stage in self.stages],
+            "events": [event._asdict() for event in self.events],
+            "slowdowns": [slowdown._asdict() for slowdown in self.slowdowns],
+            "assumed_limits": dict(self.robot.assumed_limits) if self.parts else {},
             "attempts": self.attempts,
             "seconds": self.seconds,
         }
 
-    def solved(self) -> Outcome:
-        if self.failure or self.outcome is None:
-            raise NoPlanError(f"There is no safe plan. {self.reason}")
-        return self.outcome
+    def solutions(self) -> Iterator[tuple[float, Solution]]:
+        """Each step's solution, with the time of the trajectory at which it begins."""
+        offset = 0.0
+        for part in self.parts:
+            if part.solution:
+                yield offset, part.solution
+                offset += part.solution.timed.trajectory.duration
 
-    @property
-    def _guide(self) -> Guide | None:
-        return self.outcome.draft.guide if self.outcome else None
-
-    def _problem(self) -> Problem:
-        return Problem(self.query, self.start_velocity, placed=self.skill)
+    def _only_solution(self) -> Solution:
+        self.trajectory  # noqa: B018 - raises unless the plan is ok
+        if len(self.parts) > 1 or not (solution := self.parts[0].solution) or not solution.posterior:
+            raise SkillplanError("A sequence has a posterior for each step; plan that step alone to get it.")
+        return solution
 
     def __repr__(self) -> str:
         if not self.ok:
             return f"<Plan failed: {self.reason}>"
+        return f"<Plan ok: {', '.join(self.facts)}; planned in {1e3 * self.seconds:.1f} ms>"
+
+    @property
+    def facts(self) -> list[str]:
+        """What is worth saying of a plan that is ok, in a few words each."""
         facts = [f"{self.trajectory.duration:.2f} s"]
         if self.scene.obstacles and self.clearance is not None:
             facts.append(f"clearance {1e3 * self.clearance:.0f} mm")
         if self.skill_deviation is not None:
-            facts.append(f"within {self.skill_deviation:.1f} sigma of the skill")
+            facts.append(f"uses {self.skill_deviation:.0%} of the skill's tolerance")
         if self.joins_at is not None:
             facts.append(f"which it joins only at {self.joins_at:.1f} s")
-        return f"<Plan ok: {', '.join(facts)}; planned in {1e3 * self.seconds:.1f} ms>"
+        facts += [
+            f"{kind}s {name or 'something'} at {time:.1f} s" for kind, time, name in self.events if kind != "contact"
+        ]
+        return facts

@@ -1,76 +1,179 @@
-"""The guide for a replan.
-
-Its prior mean is the old plan itself, so that with nothing changed the old plan is the optimum, however
-often it is replanned. The mean moves with the skill's objects, and eases into the state that the arm is in.
-"""
+"""Taking over from a motion under way: the rest of its course, from the state that the arm is in."""
 
 from __future__ import annotations
 
 import math
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from skillplan.factors.pose_error import pose_errors, poses_of, shifted_poses
 from skillplan.geometry.arrays import Floats
-from skillplan.geometry.rotations import load_quaternion, turn_between
-from skillplan.inference.chain import Chain
-from skillplan.planning.guide import Guide
-from skillplan.planning.outline import Outline, fade
-from skillplan.robot.kinematics import tool_motion
-from skillplan.skill.route import Route
+from skillplan.geometry.splines import evaluate
+from skillplan.inference.basis import Basis
+from skillplan.inference.lanes import padded
+from skillplan.planning.attempts import Result, search
+from skillplan.planning.candidates import Candidate
+from skillplan.planning.course import Course
+from skillplan.planning.inference import Start, all_waypoints
+from skillplan.planning.joining import joined, rest_of
+from skillplan.planning.margins import Margins
+from skillplan.planning.query import Objects, Request
+from skillplan.planning.settings import AIMED_CLEARANCE, FIRST_REPLAN_KNOT
+from skillplan.planning.skill_course import moved_course
+from skillplan.planning.solution import Problem, Solution
+from skillplan.planning.surroundings import Surroundings
+from skillplan.planning.target import TargetError
+from skillplan.planning.verdict import judge
+from skillplan.scene.scene import Scene
+from skillplan.skill.skill import Skill
+from skillplan.task.script import Script
+from skillplan.timing.path import JointPath
 
-_CATCHING_UP = 0.2  # of the phase, unless the skill allows less
-_LEAST_CATCHING_UP = 0.1  # s
-_GENTLE = 1.0  # m/s² or rad/s² of the tool, beyond which catching up takes longer
+
+@dataclass(frozen=True, eq=False)
+class Resumption:
+    """Attributes:
+    old: the motion under way, with the `scene`, the `skill` and the `objects` that it was planned for.
+    at: seconds into it at which the new one takes over.
+    position, velocity, acceleration: the arm's joint state then.
+    is_measured: whether that state differs from the old motion's own.
+    """
+
+    old: Solution
+    scene: Scene
+    skill: Skill | None
+    objects: Objects
+    at: float
+    position: Floats
+    velocity: Floats
+    acceleration: Floats
+    is_measured: bool
+
+    @property
+    def is_moving(self) -> bool:
+        return bool(self.velocity.any() or self.acceleration.any())
+
+    @property
+    def time(self) -> float:
+        """On the nominal clock."""
+        return min(float(self.old.timed.timeline.nominal_at(self.at)), self.old.course.span[1] - 1e-4)
+
+    @property
+    def derivatives(self) -> Floats:
+        """(3, joints) the state by nominal time. The path must set out along the arm's velocity."""
+        path, pace = self.old.timed.request.path, self.old.pace
+        tangent, bend = (evaluate(*path, np.array([self.time]), order)[0] for order in (1, 2))
+        actual = math.hypot(*self.velocity) / (math.hypot(*tangent) + 1e-12)
+        if pace < math.inf and abs(self.old.timed.timeline.pace_at(self.at) / pace - 1) < 0.01:
+            return np.array([self.position, self.velocity / pace, self.acceleration / pace**2])
+        return np.array([self.position, self.velocity / actual if actual else tangent, bend])
 
 
-def resume(old: Guide, route: Route, remainder: Chain, phase: float, state: Floats) -> Guide:
-    """`route` is the old guide's, perhaps moved; `remainder` is the old plan on its knots; `state` is the arm's."""
-    knots, phases = Outline.of(route).knots_from(phase, old.phases)
-    m, duration = route.velocities.shape[1], remainder.times[-1] / (1 - phase)
-    tool = remainder.tool
-    guide = replace(old, knots=knots, phases=phases, poses=poses_of(tool), velocities=tool.twists[:, :m] * duration)
-    if route is not old.route:
-        guide = _carried(guide, route)
-    elif np.array_equal(state, remainder.states[0]):
-        return guide
+def resume(request: Request, resumes: Resumption) -> Result:
+    """The old motion stands if it still serves. Else it is changed as little as can be, and only then planned afresh."""
+    old, q, robot = resumes.old, resumes.position, request.robot
+    course, script = _course(request, resumes)
+    is_same = request.skill is resumes.skill and not resumes.is_measured
+    if is_same and request.scene is resumes.scene:
+        return Result(None, _remainder(request, resumes, course, script, None), 1)
+    if old.posterior is None:  # a gripper command
+        solution = _remainder(request, resumes, course, script, Surroundings.of(request, course, old.world))
+        return Result(solution.failure, solution, 1)
+    problem = Problem.of(request, joined(course, robot.joints, q, is_moving=resumes.is_moving), script)
+    if (
+        is_same
+        and not (
+            roomy := _remainder(request, resumes, course, script, problem.surroundings, AIMED_CLEARANCE / 2)
+        ).failure
+    ):
+        return Result(None, roomy, 1)
+    candidate = Candidate(problem, q)
+    if failure := candidate.impossible():
+        return Result(failure, None, 0)
+    nearest = None
+    for density in (1.0, 2.0) if problem.course.span[0] == course.span[0] else ():
+        nearest = problem.solve_from(warm_start(request, resumes, problem.course), density)
+        if nearest.failure is None:
+            return Result(None, replace(nearest, knots=old.knots), int(density))
+    if is_same and not (cramped := _remainder(request, resumes, course, script, problem.surroundings)).failure:
+        return Result(None, cramped, 3)
+    return search(request, _afresh(candidate), nearest)
 
-    actual = tool_motion(remainder.robot.joints, state[None])
-    offset = pose_errors(actual, guide.poses[:1])[0][0, :m]
-    rate = actual.twists[0, :m] * duration - guide.velocities[0]
-    deadline = 0.0 if phase < 0 else route.phases[guide.outline.deadline(int(knots[0]))]
-    gentle = max(math.sqrt(6 * math.hypot(*offset) / _GENTLE) / duration, 4 * math.hypot(*rate) / _GENTLE / duration**2)
-    joining = min(phase + max(min(deadline - phase, _CATCHING_UP), gentle, _LEAST_CATCHING_UP / duration), 1.0)
-    offsets, rates = fade(offset, rate, phase, joining, phases)
-    # The band allows for nothing more once a gripper acts, even if the motion must then slow down or fail.
-    lag = fade(offset, rate, phase, joining, route.phases)[0] * (route.phases < deadline)[:, None]
+
+def _afresh(candidate: Candidate) -> Iterator[list[Candidate]]:
+    yield [candidate]
+    request, course, script = candidate.problem.request, candidate.problem.course, candidate.problem.script
+    if script and course.stages[0].is_work:  # if it cannot carry on, it can stop and come back to the work
+        course = joined(course, request.robot.joints, candidate.start, lead_in=True)
+        yield [Candidate(Problem.of(request, course, script), candidate.start)]
+
+
+def _course(request: Request, resumes: Resumption) -> tuple[Course, Script | None]:
+    """What is left of the old course, with the objects where they are now."""
+    course, skill, script = resumes.old.course, request.skill, None
+    if course.lesson and skill and resumes.skill:
+        route = skill.routes[resumes.skill.routes.index(course.lesson.route)]
+        phase = float(course.phases_at(resumes.time))
+        script = Script(skill, route, request.robot, request.scene, state=request.query.world, phase=phase)
+        if route is not course.lesson.route:
+            course = moved_course(course, skill, route, script.grips)
+    course = rest_of(course, resumes.time)
+    targets = [target for _, target in request.targets]
     return replace(
-        guide,
-        poses=shifted_poses(guide.poses, offsets),
-        velocities=guide.velocities + rates,
-        lag=lag if guide.lag is None else guide.lag + lag,
-    )
+        course,
+        pace=resumes.old.pace,
+        waypoints=tuple(old._replace(target=new) for old, new in zip(course.waypoints, targets)),
+    ), script
 
 
-def _carried(guide: Guide, route: Route) -> Guide:
-    """The guide on a moved route. Goals and via-points stay where they are in the world."""
-    outline, m = Outline.of(route), route.velocities.shape[1]
-    targets = [seen for seen in guide.observations[1:] if seen.phase > guide.phases[0]]
-    centres = shifted_poses(outline.poses, route.expected(targets)[:, :m]) if targets else outline.poses
-    shifts = centres[:, :m] - guide.centres[:, :m]
-    if m == 6:
-        turns = zip(map(load_quaternion, guide.centres[:, 3:].tolist()), map(load_quaternion, centres[:, 3:].tolist()))
-        shifts[:, 3:] = [turn_between(before, after) for before, after in turns]
-    rates = np.gradient(shifts, route.phases[1], axis=0)
-    rates[-1] = 0
-    at_knots = np.array([np.interp(guide.phases, route.phases, column) for column in np.hstack([shifts, rates]).T]).T
-    waived = guide.outline.band.any(axis=(1, 2)) & ~guide.axes.any(axis=(1, 2))
-    return replace(
-        guide,
-        route=route,
-        poses=shifted_poses(guide.poses, at_knots[:, :m]),
-        velocities=guide.velocities + at_knots[:, m:],
-        centres=centres,
-        axes=outline.band * ~waived[:, None, None],
-    )
+def _remainder(
+    request: Request,
+    resumes: Resumption,
+    course: Course,
+    script: Script | None,
+    surroundings: Surroundings | None,
+    room: float = 0.0,
+) -> Solution:
+    """The rest of the old motion, checked in new `surroundings` with at least `room` metres to spare in travel."""
+    old, timed = resumes.old, resumes.old.timed.after(resumes.at)
+    course = replace(course, joining=old.course.joining)
+    if surroundings is None:
+        names = [name.removeprefix("The ").lower() for name, *_ in all_waypoints(request, course)]
+        ahead = [
+            error for name, error in old.findings.target_errors.items() if name != "start" and error.time > resumes.at
+        ]
+        errors = [TargetError(0.0, 0.0, 0.0), *(error._replace(time=error.time - resumes.at) for error in ahead)]
+        return replace(
+            old, course=course, timed=timed, findings=old.findings._replace(target_errors=dict(zip(names, errors)))
+        )
+    world, checker, margins = surroundings.as_run(request, course, script, timed)
+    if room and request.clearance is None:
+        margins = Margins(checker, margins.mode_times, room)
+    trajectory = timed.trajectory
+    schedule = margins.schedule(course, timed.timeline.nominal_at(trajectory.times), trajectory.positions)
+    findings = judge(checker, course, schedule, all_waypoints(request, course), timed)
+    findings = findings._replace(failure=world.failure or findings.failure)
+    return replace(old, course=course, world=world, schedule=schedule, timed=timed, findings=findings)
+
+
+def warm_start(request: Request, resumes: Resumption, course: Course) -> Start:
+    """The old path is both the guess and the centre of the prior, so that with nothing changed it is the optimum."""
+    path: JointPath = resumes.old.timed.request.path
+    (begin, end), dofs = course.span, len(resumes.position)
+    first = FIRST_REPLAN_KNOT * min(course.pace, 1.0) * (1 if resumes.is_measured else 4)
+    later = resumes.old.knots[resumes.old.knots > begin + first / 2]
+    later = later if len(later) else np.array([end])
+    early = begin + first * (3.0 ** np.arange(1, 4) - 1) / 2 if resumes.is_measured else np.empty(0)
+    knots = np.concatenate([[begin], early[early - begin < (later[0] - begin) / 1.5], later])
+    while len(knots) < 6:
+        longest = int(np.diff(knots).argmax())
+        knots = np.insert(knots, longest + 1, knots[longest : longest + 2].mean())
+    basis = Basis.over(knots, False, course.is_eased)
+    used = ~basis.unused
+    times = basis.centres[used]
+    centre = np.zeros((len(used), padded(dofs)))
+    centre[used, :dofs] = np.linalg.solve(basis.design(times)[:, used], evaluate(*path, times))
+    centre[~used] = centre[-3]
+    centre[:, :dofs] += request.robot.whole_turns(resumes.position - centre[0, :dofs])
+    return Start(basis, centre.copy(), centre, np.ones((len(knots) - 1, 2)))

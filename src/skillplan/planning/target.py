@@ -14,11 +14,8 @@ from skillplan.geometry.arrays import Floats, checked_array, checked_size
 from skillplan.geometry.pose import NO_TURN, ORIGIN, Pose, checked_quaternion
 from skillplan.geometry.rotations import Quaternion, turn_between
 from skillplan.geometry.vectors import Vector
+from skillplan.planning.settings import EXACT_ANGLE, EXACT_DISTANCE
 from skillplan.robot.robot import Robot
-
-# How closely a target with no tolerance is met.
-EXACT_DISTANCE = 1e-4  # m
-EXACT_ANGLE = 5e-4  # rad
 
 
 class TargetError(NamedTuple):
@@ -76,9 +73,16 @@ class Target:
         return self.joints is not None and not self.angle_tolerance
 
     @property
-    def pose_row(self) -> Floats:
-        """(7,) position and orientation, with placeholders for what is left free."""
-        return np.array([*(self.position or ORIGIN), *(self.orientation or NO_TURN)])
+    def wanted(self) -> Floats:
+        """(10,) as in `robot.tool_error`, with placeholders for what is left free."""
+        return np.array([*(self.position or ORIGIN), *(self.orientation or NO_TURN), *ORIGIN])
+
+    @property
+    def bounds(self) -> Floats:
+        """(6, 6) turn the tool's error into tolerances."""
+        position = bool(self.position) / max(self.tolerance, EXACT_DISTANCE)
+        orientation = bool(self.orientation) / max(self.angle_tolerance, EXACT_ANGLE)
+        return np.diag([position] * 3 + [orientation] * 3)
 
     def error(self, robot: Robot, q: Floats, time: float) -> TargetError:
         if self.joints is not None:

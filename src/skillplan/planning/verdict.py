@@ -1,106 +1,151 @@
-"""Is this very curve safe? The answer owes nothing to the solver or to its costs."""
+"""Does this very curve do the task, and touch nothing? The answer owes nothing to the solver or to its costs."""
 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from skillplan.collision.checker import EMPTY_SCENE, Checker
-from skillplan.collision.meeting import fit_scene
-from skillplan.collision.sweep import TOUCH, Sweep, sweep
-from skillplan.failure import Contact, Failure, Judged, contact_failure
-from skillplan.geometry.arrays import Floats
-from skillplan.planning.clearance import FARTHEST, in_order_of, least_clearance
-from skillplan.planning.limits import corner_failure, curve_failure, sampling_failure, state_failure
+from skillplan.collision.checker import Checker
+from skillplan.collision.sweep import TOUCH, sweep
+from skillplan.failure import Contact, Failure, contact_failure
+from skillplan.geometry.arrays import Floats, Ints
+from skillplan.planning.course import Course, Waypoint
+from skillplan.planning.deviation import deviations
+from skillplan.planning.margins import Margins, Schedule
+from skillplan.planning.settings import SAMPLING_MARGIN, VERDICT_SPACING
+from skillplan.planning.target import TargetError
 from skillplan.robot.robot import Robot
-from skillplan.scene.scene import Scene
+from skillplan.timing.limits import state_failure
+from skillplan.timing.timed import Timed
 from skillplan.trajectory import DEFAULT_RATE, Trajectory
 
-_SAMPLING_MARGIN = 1e-4  # m that plans keep on top of the sampling error, so that their files pass `check` too
 
-
-@dataclass(frozen=True)
-class Verdict(Judged):
-    """The result of `check`. `clearance` is the least distance in metres from a moving link to an obstacle."""
-
+class Findings(NamedTuple):
     failure: Failure | None
-    clearance: float
-
-    def __repr__(self) -> str:
-        room = f", clearance {1e3 * self.clearance:.0f} mm" if self.clearance < FARTHEST else ""
-        return f"<Verdict: {self.reason or 'safe' + room}>"
+    target_errors: dict[str, TargetError]
+    deviation: float | None  # the worst, in tolerances
 
 
-class Certificate(NamedTuple):
-    """The verdict on a planned curve, and what it found on the way."""
-
-    failure: Failure | None
-    least_rate: float = DEFAULT_RATE  # Hz at which straight lines between samples are proven safe
-    closest: Floats | None = None  # (checks,) as in `Sweep`
-
-
-def check(trajectory: Trajectory, robot: Robot, scene: Scene | None = None) -> Verdict:
-    """Check a trajectory in continuous time against obstacles, the robot itself and its joint limits."""
-    scene = fit_scene(scene or EMPTY_SCENE, robot)
-    trajectory = in_order_of(robot, trajectory)
-    checker = Checker(robot, fit_scene(scene, robot, trajectory.positions[0]))
-    failure = curve_failure(robot, trajectory) or _enclosure(checker, trajectory)
-    if failure is None:
-        margins = np.where(checker.is_allowed, -np.inf, 0.0)
-        failure = _contact(
-            checker, trajectory, sweep(checker.space, trajectory.times, trajectory.spline, 0, 0, margins), margins
-        )
-    clearance = least_clearance(checker, trajectory)
-    if failure and failure.kind == "collision":
-        clearance = min(clearance, 0.0)
-    return Verdict(failure or corner_failure(robot, trajectory), clearance)
+def judge(checker: Checker, course: Course, schedule: Schedule, waypoints: list[Waypoint], timed: Timed) -> Findings:
+    """Check all that a plan promises. The limits have been checked already, on the same curve, by `retime`."""
+    robot, trajectory = checker.robot, timed.trajectory
+    errors, missed = _targets(robot, waypoints, timed)
+    deviation, strayed = _task(robot, course, timed)
+    ends = timed.timeline.times_of(schedule.ends)
+    failure = _contact_with_room(checker, trajectory, ends, schedule) or missed or strayed or timed.failure
+    if failure and failure.time is not None:
+        stage = course.stage_at(float(timed.timeline.nominal_at(failure.time))).name
+        where = f" That is in {stage}." if len(course.stages) > 1 or course.lesson else ""
+        failure = replace(failure, message=failure.message + where, stage=stage)
+    return Findings(failure, errors, deviation)
 
 
-def certify(checker: Checker, trajectory: Trajectory, watched: float) -> Certificate:
-    """Check a planned curve, with room for the lines or cubics between its samples. `watched` is as for `sweep`."""
-    robot = checker.robot
-    if (
-        failure := curve_failure(robot, trajectory)
-        or sampling_failure(robot, trajectory)
-        or _enclosure(checker, trajectory)
-    ):
-        return Certificate(failure)
-    # A chord over h seconds strays from the curve by at most acceleration × h² / 8.
-    strays = checker.arm.levers @ trajectory.extremes.peak(2) / 8
-    margins = np.where(checker.is_allowed, -np.inf, strays / DEFAULT_RATE**2 + _SAMPLING_MARGIN)
-    swept = sweep(checker.space, trajectory.times, trajectory.spline, 0, 0, margins, watched)
-    if failure := _contact(checker, trajectory, swept, margins):
-        return Certificate(failure)
-    return Certificate(
-        None, math.sqrt((strays / (swept.room + strays / DEFAULT_RATE**2)).max(initial=0.0)), swept.closest
-    )
-
-
-def pose_failure(checker: Checker, q: Floats, velocity: Floats | None, name: str) -> Failure | None:
-    """Why the arm cannot be in a state at all. `name` is as in "The start"."""
-    if failure := state_failure(checker.robot, q, velocity, name):
+def pose_failure(margins: Margins, q: Floats, time: float, name: str, velocity: Floats | None = None) -> Failure | None:
+    """Why the arm cannot be at `q` at a nominal time at all. `name` is as in "The start"."""
+    checker, mode = margins.checker, int(margins.modes_at(np.array([time]))[0])
+    if failure := state_failure(checker.robot, q, velocity, name, is_start=name == "The start"):
         return failure
-    contact = checker.nearest(q, np.where(checker.is_allowed, -np.inf, _SAMPLING_MARGIN + TOUCH))
-    contact = contact or checker.enclosed(q)
+    contact = checker.nearest(q, margins.standing[mode], mode) or checker.enclosed(q, mode)
     return contact_failure(contact, None, f"{name} is in collision: ") if contact else None
 
 
-def _enclosure(checker: Checker, trajectory: Trajectory) -> Failure | None:
-    """A link that starts outside a closed mesh cannot get inside unseen, so only the start is tested."""
-    contact = checker.enclosed(trajectory.positions[0])
-    return contact_failure(contact, float(trajectory.times[0])) if contact else None
+def first_contact(
+    checker: Checker, trajectory: Trajectory, ends: Floats, modes: Ints, margins: Floats
+) -> tuple[Failure | None, Floats]:
+    """Follow a curve through intervals as for `sweep`. Also gives the room (checks,) beyond the margins."""
+    room = np.zeros(margins.shape[1])
+    for interval in _changes_of_place(checker, modes):  # nothing gets inside a closed mesh unseen, but may be put there
+        time = float(ends[interval - 1] if interval else trajectory.times[0])
+        if contact := checker.enclosed(trajectory.at(time), int(modes[interval])):
+            return contact_failure(contact, time), room
+    swept = sweep(checker.space, trajectory.times, trajectory.spline, ends, modes, margins)
+    if swept.contact_time is None:
+        return None, swept.room
+    interval = swept.interval
+    end = trajectory.times[-1] if interval == len(ends) - 1 else ends[interval]
+    times = swept.contact_time + np.linspace(0, 1, 96) ** 2 * (end - swept.contact_time)
+    return _deepest(checker, trajectory, times, int(modes[interval]), margins[interval], swept.check), room
 
 
-def _contact(checker: Checker, trajectory: Trajectory, swept: Sweep, margins: Floats) -> Failure | None:
-    """The check that failed, followed on to find how deep it goes."""
-    time, check = swept.contact_time, swept.check
-    if time is None:
-        return None
-    reach = np.full(len(margins), -np.inf)
-    reach[check] = margins[check] + 20 * TOUCH
-    later = trajectory.at(time + np.linspace(0, 1, 48) ** 2 * (trajectory.times[-1] - time))
-    contact = checker.nearest(later[0], reach) or Contact(checker.link_of(check), "an obstacle", False, TOUCH)
-    return contact_failure(contact._replace(distance=float(checker.distances(later, reach)[:, check].min())), time)
+def _changes_of_place(checker: Checker, modes: Ints) -> list[int]:
+    if not len(checker.scene.layout.nodes):
+        return []
+    return [0, *(np.flatnonzero(np.diff(modes)) + 1).tolist()]
+
+
+def _contact_with_room(checker: Checker, trajectory: Trajectory, ends: Floats, schedule: Schedule) -> Failure | None:
+    """With room for the straight lines between samples, which stray by at most acceleration × step² / 8."""
+    strays = checker.arm.levers @ trajectory.extremes.peak(2) / 8
+    sampling = strays / DEFAULT_RATE**2
+    margins = np.where(schedule.margins < 0, schedule.margins, np.maximum(schedule.margins, sampling + SAMPLING_MARGIN))
+    failure, room = first_contact(checker, trajectory, ends, schedule.modes, margins)
+    if failure is None:
+        trajectory.least_rate = math.sqrt((strays / (room + sampling + 1e-12)).max(initial=0.0))
+    return failure
+
+
+def _deepest(
+    checker: Checker, trajectory: Trajectory, times: Floats, mode: int, margins: Floats, check: int
+) -> Failure:
+    """The contact that `check` begins at the first of `times`, at the moment when it is worst."""
+    positions, reach = trajectory.at(times), margins + 20 * TOUCH
+    shortfalls = reach - checker.distances(positions, reach, mode)
+    shortfalls = np.where(np.isfinite(shortfalls), shortfalls, 0).max(axis=1)
+    lasting = np.logical_and.accumulate(shortfalls > 0)
+    worst = int((shortfalls * lasting).argmax())
+    contact = checker.nearest(positions[worst], reach, mode) or Contact(
+        checker.link_of(check), "an obstacle", False, TOUCH
+    )
+    time = float(times[worst])
+    if contact.distance < 20 * TOUCH or contact.is_self:
+        return contact_failure(contact, time)
+    message = (
+        f"Link {contact.link!r} comes within {1e3 * contact.distance:.1f} mm of {contact.other!r} at t = {time:.2f} s,"
+        f" where it must keep {1e3 * margins[check]:.1f} mm."
+    )
+    return Failure("clearance", message, contact.link, contact.other, time, max(margins[check] - contact.distance, 0.0))
+
+
+def _targets(robot: Robot, waypoints: list[Waypoint], timed: Timed) -> tuple[dict[str, TargetError], Failure | None]:
+    """Each target's error, and a failure for the first that is missed."""
+    errors, failure, trajectory = {}, None, timed.trajectory
+    for name, nominal, target in waypoints:
+        if name in ("The start", "The goal"):
+            row = -int(name == "The goal")
+            time, q = float(trajectory.times[row]), trajectory.positions[row]
+        else:
+            q = trajectory.at(time := float(timed.timeline.times_of(nominal)))
+        error = errors[name.removeprefix("The ").lower()] = target.error(robot, q, time)
+        if failure is None and not target.is_met(error):
+            extent = f"{1e3 * error.distance:.1f} mm and {math.degrees(error.angle):.2f}°"
+            message = f"{name} is missed at t = {time:.2f} s, by {extent}."
+            failure = Failure("target", message, robot.tool, None, time, max(error.distance, error.angle))
+    return errors, failure
+
+
+def _task(robot: Robot, course: Course, timed: Timed) -> tuple[float | None, Failure | None]:
+    """The tool against the corridor: at each of its samples, and wherever the joints move far between two."""
+    corridor, trajectory, timeline = course.corridor, timed.trajectory, timed.timeline
+    if not len(corridor.times):
+        return None, None
+    covered = np.zeros(len(trajectory.times))
+    covered[1:] = np.abs(trajectory.spline[:, 1:]).sum(axis=1).max(axis=1).cumsum()
+    between = np.interp(np.arange(0, covered[-1], VERDICT_SPACING), covered, trajectory.times)
+    nominal = np.concatenate([corridor.times, timeline.nominal_at(between)])
+    nominal = nominal[nominal >= course.begin]
+    times = timeline.times_of(nominal)
+    rows = deviations(robot.joints, corridor, nominal, trajectory.at(times))
+    sizes = rows[:, 6:]
+    if course.joining and course.joining.limit > 1:
+        sizes = sizes / np.where(nominal < course.joining.until, course.joining.limit, 1.0)[:, None]
+    worst, part = divmod(int(sizes.argmax()), 2)
+    if (size := float(sizes[worst, part])) <= 1:
+        return size, None
+    amount, time = math.hypot(*rows[worst, 3 * part : 3 * part + 3]), float(times[worst])
+    actual, allowed = ((f"{math.degrees(x):.1f}°" if part else f"{1e3 * x:.1f} mm") for x in (amount, amount / size))
+    what = "orientation" if part else "position"
+    message = f"The tool's {what} is {actual} off at t = {time:.2f} s, where its tolerance is {allowed}."
+    return size, Failure("skill" if course.lesson else "constraint", message, robot.tool, None, time, amount)

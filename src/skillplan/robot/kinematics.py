@@ -123,6 +123,29 @@ def add_tool_jacobian(joints: Records, frames: Floats, jacobian: Floats) -> None
         row = joints[row].parent
 
 
+@subroutine
+def add_twist_jacobian(joints: Records, frames: Floats, rates: Floats, jacobian: Floats) -> None:
+    """Add (∂(J q̇)/∂q)ᵀ, (dofs, 6), at the joint velocities `rates`.
+
+    A joint turns the twist of the joints after it, and shifts the tool within the spin of those before.
+    """
+    p_WT, spin = load(frames[-1, 3]), (0.0, 0.0, 0.0)
+    row = joints[-1].parent
+    while row > 0:
+        spin = add_scaled(spin, joint_twist(joints, frames, row, p_WT)[1], rates[joints[row].dof])
+        row = joints[row].parent
+    linear_after = angular_after = (0.0, 0.0, 0.0)
+    row = joints[-1].parent
+    while row > 0:
+        dof = joints[row].dof
+        linear, angular = joint_twist(joints, frames, row, p_WT)
+        linear_after = add_scaled(linear_after, linear, rates[dof])
+        angular_after = add_scaled(angular_after, angular, rates[dof])
+        shift = add_scaled(cross(angular, linear_after), cross(subtract(spin, angular_after), linear), 1.0)
+        _add_twist(jacobian[dof], shift, cross(angular, angular_after))
+        row = joints[row].parent
+
+
 @kernel
 def _world_frames(joints: Records, q: Floats, frames: Floats) -> None:
     place_frames(joints, q, frames)
@@ -150,16 +173,4 @@ def _tool_motion(
             twists[i, axis] = 0.0
             for dof in range(dofs):
                 twists[i, axis] += jacobians[i, dof, axis] * states[i, dofs + dof]
-
-        # A joint turns the twist of the joints after it, and shifts the tool within the spin of those before.
-        spin = twists[i, 3], twists[i, 4], twists[i, 5]
-        linear_after = angular_after = (0.0, 0.0, 0.0)
-        row = joints[-1].parent
-        while row > 0:
-            dof = joints[row].dof
-            linear, angular = joint_twist(joints, frames, row, p_WT)
-            linear_after = add_scaled(linear_after, linear, states[i, dofs + dof])
-            angular_after = add_scaled(angular_after, angular, states[i, dofs + dof])
-            shift = add_scaled(cross(angular, linear_after), cross(subtract(spin, angular_after), linear), 1.0)
-            _add_twist(twist_jacobians[i, dof], shift, cross(angular, angular_after))
-            row = joints[row].parent
+        add_twist_jacobian(joints, frames, states[i, dofs:], twist_jacobians[i])

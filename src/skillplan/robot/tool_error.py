@@ -7,14 +7,18 @@ wanted orientation into the tool's. With a free axis, that is the tilt of the ax
 
 import math
 
+import numpy as np
+
 from skillplan.geometry.arrays import Floats, Records
 from skillplan.geometry.rotations import (
     frame_of,
     load_quaternion,
     quaternion_of,
+    store_quaternion,
     turn_between,
     turn_curvature,
     turn_rate,
+    turned,
 )
 from skillplan.geometry.vectors import (
     Frame,
@@ -31,10 +35,31 @@ from skillplan.geometry.vectors import (
     subtract,
     unrotate,
 )
-from skillplan.jit import subroutine
-from skillplan.robot.kinematics import add_tool_jacobian
+from skillplan.jit import kernel, subroutine
+from skillplan.robot.kinematics import add_tool_jacobian, world_frames
 
 POSITION, QUATERNION, FREE_AXIS, WANTED_SIZE = slice(0, 3), slice(3, 7), slice(7, 10), 10
+
+
+def wanted_at(joints: Records, q: Floats) -> Floats:
+    """(10,) the tool's pose at joint positions, with no free axis."""
+    frame = world_frames(joints, q)[-1].tolist()
+    return np.array([*frame[3], *quaternion_of(frame), 0.0, 0.0, 0.0])
+
+
+def shifted(wanted: Floats, errors: Floats) -> Floats:
+    """The poses (M, 10) that have the given errors from `wanted`: (M, 6), or (M, 3) for the position alone."""
+    moved = wanted.copy()
+    moved[:, POSITION] += errors[:, :3]
+    if errors.shape[1] == 6:
+        _turn(moved, np.ascontiguousarray(errors))
+    return moved
+
+
+@kernel
+def _turn(wanted: Floats, errors: Floats) -> None:
+    for i in range(len(wanted)):
+        store_quaternion(wanted[i, 3:], turned(load_quaternion(wanted[i, 3:]), load(errors[i, 3:])))
 
 
 @subroutine

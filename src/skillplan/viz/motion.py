@@ -10,11 +10,11 @@ import numpy as np
 from skillplan.errors import SkillplanError
 from skillplan.failure import Failure
 from skillplan.geometry.arrays import Floats
+from skillplan.planning.checking import check
 from skillplan.planning.clearance import clearances
 from skillplan.planning.plan import Plan
 from skillplan.planning.query import Query
 from skillplan.planning.target import as_target
-from skillplan.planning.verdict import check
 from skillplan.robot.robot import Robot
 from skillplan.scene.scene import Scene
 from skillplan.skill.skill import Skill

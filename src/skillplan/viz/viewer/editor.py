@@ -9,8 +9,9 @@ from dataclasses import replace
 
 from skillplan.errors import SkillplanError
 from skillplan.failure import Failure
-from skillplan.planning.planner import answer, move
+from skillplan.planning.planner import move
 from skillplan.planning.query import Query
+from skillplan.planning.steps import answer
 from skillplan.planning.target import as_target
 from skillplan.scene.scene import Scene
 from skillplan.viz.motion import Motion

@@ -160,7 +160,7 @@ def _editor_of(subject: Plan | Query | Motion) -> Editor:
         return Editor(Query(motion.robot, motion.joints(motion.times[:1])[0], motion.scene), checker(motion))
     if isinstance(subject, Query):
         return Editor(subject, planner(subject))
-    if subject.start_velocity is not None or subject.start_phase > 0:
+    if subject.query.resumes:
         raise SkillplanError(
             "A replan starts in motion and cannot be planned afresh; pass viz.Motion.of(plan) to see it."
         )

@@ -1,0 +1,165 @@
+"""The ways to meet a request: each route of a skill, each way round of the hand, each branch of a free start."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from skillplan.failure import Failure
+from skillplan.geometry.arrays import Floats
+from skillplan.planning.anchors import Anchor, DeadEndError, Options
+from skillplan.planning.course import Course, Waypoint
+from skillplan.planning.guess import Guesser
+from skillplan.planning.inference import Start
+from skillplan.planning.joining import joined
+from skillplan.planning.move_course import contradiction, move_course
+from skillplan.planning.query import Request
+from skillplan.planning.settings import FAITHFUL
+from skillplan.planning.skill_course import gripped, observe, regripped, skill_course
+from skillplan.planning.solution import Problem, Solution
+from skillplan.planning.surroundings import standing_margins
+from skillplan.planning.verdict import pose_failure
+from skillplan.search.ik import METRES_PER_RADIAN, follow
+from skillplan.task.script import Grip, Script
+
+_TRIES_WITHOUT_SAMPLING = 3  # a guess that nothing varies is only solved more densely
+
+
+class Candidate:
+    """A problem and the attempts at it."""
+
+    def __init__(self, problem: Problem, start: Floats, taught: Course | None = None) -> None:
+        """`taught` is a skill's course before the hand was turned or the start was joined to it."""
+        self.problem, self.start, self._taught = problem, start, taught
+        self._guesser = Guesser(problem.request, problem.course, problem.surroundings.margins, start)
+        self._solves = 0
+        self.is_exhausted = False
+
+    @property
+    def log_likelihood(self) -> float:
+        """Of the route, given the start and the targets."""
+        lesson = self.problem.course.lesson
+        return lesson.route.log_likelihood(lesson.observations) if lesson else 0.0
+
+    @property
+    def key(self) -> tuple[object, ...]:
+        course = self.problem.course
+        return (
+            course.lesson and (id(course.lesson.route), course.lesson.grips),
+            len(course.stages),
+            self.start.tobytes(),
+        )
+
+    def impossible(self) -> Failure | None:
+        """What rules it out before any search."""
+        request, course, (world, _, margins) = self.problem.request, self.problem.course, self.problem.surroundings
+        resumes = request.query.resumes
+        if failure := pose_failure(margins, self.start, course.span[0], "The start", resumes and resumes.velocity):
+            return replace(failure, time=0.0)
+        for name, time, target in course.waypoints:
+            if target.is_exact_joints and (
+                failure := pose_failure(margins, np.array(target.joints), time - 1e-9, name)
+            ):
+                return failure
+        return world.failure or (None if course.lesson else contradiction(request, course))
+
+    def attempt(self) -> Solution:
+        """The next one. Raises `DeadEndError` if there is no initial guess."""
+        try:
+            guess = self._guesser.guess(self._solves)
+        except DeadEndError as dead_end:
+            self.is_exhausted = dead_end.final
+            raise
+        self._solves += 1
+        self.is_exhausted = not guess.is_sampled and self._solves >= _TRIES_WITHOUT_SAMPLING
+        start = Start.of(self.problem.request, self.problem.course, guess)
+        return self.problem.solve_from(start, min((self._solves + 1) / 2, 4.0))
+
+    def blind_attempt(self) -> Solution:
+        """The course as it stands, whatever is in the way."""
+        start = Start.of(self.problem.request, self.problem.course, self._guesser.guess(0, is_blind=True))
+        posterior, schedule = self.problem.posterior(start)
+        posterior.clearances.reaches[:] = -np.inf
+        return self.problem.solve(posterior, start.controls, schedule)
+
+    def alternatives(self, failure: Failure) -> Iterator[Candidate]:
+        """What a failure suggests: the hand the other way round there, or another branch before work that comes first."""
+        request, course, script = self.problem.request, self.problem.course, self.problem.script
+        if self._taught is None or script is None or course.lesson is None:
+            return
+        names = [stage.name for stage in self._taught.stages]
+        stage = names.index(failure.stage) if failure.stage in names else 0
+        for index, (first, last, poses) in enumerate(script.grips):
+            if first - 1 <= stage <= last:
+                choices = list(course.lesson.grips)
+                choices[index] = (choices[index] + 1) % len(poses)
+                yield _skill_candidate(request, self._taught, script, self.start, tuple(choices))
+        if course.stages[0].is_work and request.start.joints:
+            yield _skill_candidate(request, self._taught, script, self.start, course.lesson.grips, lead_in=True)
+
+
+def starts(request: Request) -> Iterator[Floats]:
+    """The start's joint positions. For a tool target, each branch in turn."""
+    robot, target, skill = request.robot, request.start, request.skill
+    if target.joints is not None:
+        yield np.array(target.joints)
+        return
+    anchor = Anchor.of_target(Waypoint("The start", 0.0, target))
+    near = (np.nan_to_num(robot.lower, neginf=0.0) + np.nan_to_num(robot.upper, posinf=0.0)) / 2
+    anchors = [anchor]
+    if skill and skill.oriented and not target.orientation:  # if it can, the hand faces as it was taught to
+        poses, weights = anchor.poses.copy(), anchor.weights.copy()
+        poses[0, 3:7], weights[0, 3:, 3:] = skill.orientations(0.0), METRES_PER_RADIAN * np.eye(3)
+        anchors.insert(0, anchor._replace(poses=poses, weights=weights))
+    margins = standing_margins(request)
+    sources, found = [Options(request, margins, each, near) for each in anchors], False
+    while True:
+        for source in sources:
+            try:
+                yield from source.more()[:, 0]
+                found = True
+            except DeadEndError as dead_end:
+                if source is sources[-1] and not found and dead_end.final:
+                    raise
+
+
+def candidates(request: Request, start: Floats) -> list[Candidate]:
+    """From one start, the likeliest first."""
+    if (skill := request.skill) is None:
+        return [Candidate(Problem.of(request, move_course(request, start)), start)]
+    found = []
+    for route in skill.routes:
+        course = skill_course(request, skill, route, observe(request, route), start)
+        script = Script(skill, route, request.robot, request.scene, state=request.query.world)
+        found.append(_skill_candidate(request, course, script, start, _handiest(request, course, script.grips, start)))
+    return found if len(found) == 1 else sorted(found, key=lambda candidate: -candidate.log_likelihood)
+
+
+def _skill_candidate(
+    request: Request, taught: Course, script: Script, start: Floats, choices: tuple[int, ...], *, lead_in: bool = False
+) -> Candidate:
+    course = gripped(taught, script.grips, choices) if choices else taught
+    course = joined(course, request.robot.joints, start, lead_in=lead_in)
+    return Candidate(Problem.of(request, course, script), start, taught)
+
+
+def _handiest(request: Request, course: Course, grips: list[Grip], q: Floats) -> tuple[int, ...]:
+    """For each grip in turn, the way round with which the arm reaches all its work with the least motion."""
+    choices = []
+    for first, last, alternatives in grips:
+        work = [stage for stage in course.stages[first : last + 1] if stage.is_work]
+        poses = np.concatenate([stage.poses[[0, -1]] for stage in work if stage.poses is not None])
+        weights = np.tile(np.diag([1.0] * 3 + [METRES_PER_RADIAN] * 3), (len(poses), 1, 1))
+        tried = [
+            follow(request.robot, q[None], regripped(poses, each.position, each.orientation), weights, 30)
+            for each in alternatives
+        ]
+        costs = [
+            np.abs(np.diff(paths[0], axis=0, prepend=q[None])).sum() + errors.sum() / FAITHFUL
+            for paths, errors in tried
+        ]
+        choices.append(int(np.argmin(costs)))
+        q = tried[choices[-1]][0][0, -1]
+    return tuple(choices)

@@ -1,0 +1,153 @@
+"""A route made ready for the planner, once: its corridor, its knots and its prior, on the demonstrations' clock."""
+
+from __future__ import annotations
+
+import math
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from skillplan.factors.corridor import Corridor
+from skillplan.factors.skill_prior import SkillPrior, whiten
+from skillplan.geometry.arrays import Floats, Ints
+from skillplan.geometry.pose import NO_TURN
+from skillplan.planning.course import Stage, smoothness_weights
+from skillplan.planning.knots import Samples, travel_knots, work_knots
+from skillplan.planning.settings import EASING, GREATEST_TWIST, SKILL_SMOOTHNESS, TOLERANCE_METRES, TYPICAL_LENGTH
+from skillplan.robot.tool_error import FREE_AXIS, POSITION, QUATERNION, WANTED_SIZE
+from skillplan.search.ik import METRES_PER_RADIAN
+from skillplan.skill import quaternions
+from skillplan.skill.route import Route
+
+_references: WeakKeyDictionary[Route, Reference] = WeakKeyDictionary()
+
+
+class Reference:
+    """Attributes:
+    corridor: at M samples: each support state, and more in work.
+    phases, states: (M,) each sample's phase, and its nearest support state.
+    stages: the route's, with no start in view.
+    samples: for each stage, the samples that are nearest to its knots.
+    boundaries: (stages + 1,) their times.
+    spans: (stages, 2) how far the tool gets in each, in metres and radians.
+    """
+
+    def __init__(self, route: Route, taught: Reference | None) -> None:
+        """A route that was placed takes its clock and its knots from the reference of the one that was `taught`."""
+        self.times: Floats = taught.times if taught else _sample_times(route)
+        self.phases: Floats = taught.phases if taught else np.interp(self.times, *_clock(route))
+        count = len(route.phases) - 1
+        self.states = np.rint(self.phases * count).astype(np.int64)
+        firsts = [stage.first for stage in route.stages]
+        self.edges: Ints = np.searchsorted(self.phases, route.phases[[*firsts, count]] - 1e-9)
+        self.boundaries = self.times[self.edges]
+        tracking = np.zeros(len(self.times))
+        for stage, first, last in zip(route.stages, self.edges, self.edges[1:]):
+            tracking[first : last + 1] += stage.kind == "work"
+        wanted = _wanted(route, self.phases, route.free_axes[self.states])
+        self.corridor = Corridor.of(self.times, wanted, route.bounds[self.states], tracking.clip(max=1))
+        self.spans = spans(wanted[self.edges[:-1]], wanted[self.edges[1:]])
+        self.samples: list[Ints] = []
+        self.stages = [self._stage(route, index, taught) for index in range(len(route.stages))]
+        length = float(np.linalg.norm(np.diff(route.positions, axis=0), axis=1).sum())
+        self.smoothness = smoothness_weights(SKILL_SMOOTHNESS, route.duration / max(length / TYPICAL_LENGTH, 1))
+
+    @staticmethod
+    def of(route: Route, taught: Route) -> Reference:
+        if route not in _references:
+            _references[route] = Reference(route, None if route is taught else Reference.of(taught, taught))
+        return _references[route]
+
+    def _stage(self, route: Route, index: int, taught: Reference | None) -> Stage:
+        read, (first, last) = route.stages[index], self.edges[index : index + 2]
+        stage = Stage(read.name, read.kind == "work", self.times[first], self.times[last], is_steady=bool(read.steady))
+        if read.afresh:
+            self.samples.append(np.array([first, last]))
+            return stage._replace(poses=self.corridor.wanted[[first, last]], weights=_travel_weights(route, 2))
+        if taught:
+            knots, samples = taught.stages[index].knots, taught.samples[index]
+        elif stage.is_work:
+            knots = work_knots(self._samples(np.arange(first, last + 1)), index == 0, index == len(route.stages) - 1)
+            samples = np.rint(np.interp(knots, self.times, np.arange(len(self.times)))).astype(np.int64)
+        else:
+            states = np.searchsorted(self.phases, route.phases[read.first : read.last + 1] - 1e-9)
+            samples = states[travel_knots(self._samples(states))]
+            knots = self.times[samples]
+        self.samples.append(samples)
+        stage = stage._replace(knots=knots, poses=self.corridor.wanted[samples])
+        if stage.is_work:
+            return stage._replace(weights=self.corridor.bounds[samples] * TOLERANCE_METRES)
+        self._forbid_unwinding(np.arange(first + 1, last))
+        prior = self._prior(route, samples)
+        return stage._replace(poses=prior.wanted, weights=_travel_weights(route, len(samples)), prior=prior)
+
+    def _samples(self, rows: Ints) -> Samples:
+        wanted = self.corridor.wanted[rows]
+        turns = np.zeros((len(rows), 3))
+        turns[1:] = quaternions.shortest_turns(wanted[:-1, QUATERNION], wanted[1:, QUATERNION]).cumsum(axis=0)
+        return Samples(self.times[rows], np.hstack([wanted[:, POSITION], turns]), self.corridor.bounds[rows])
+
+    def _forbid_unwinding(self, rows: Ints) -> None:
+        """Travel that was taught to turn a long way may not reach its end by turning the other way."""
+        bounds = self.corridor.bounds
+        if len(rows) > 1 and np.linalg.norm(self._samples(rows).coordinates[-1, 3:]) > math.pi:
+            free = rows[~bounds[rows, 3:].any(axis=(1, 2))]
+            bounds[free, 3:, 3:] = np.eye(3) / GREATEST_TWIST
+            self.corridor.wanted[free, FREE_AXIS] = 0
+
+    def _prior(self, route: Route, samples: Ints) -> SkillPrior:
+        states, (count, m), order = self.states[samples], route.velocities.shape, route.order
+        wanted = self.corridor.wanted[samples]
+        wanted[:, FREE_AXIS] = axes = route.freed_axes[states]
+        entries = (6 * np.arange(order)[:, None] + np.arange(m)).ravel()
+        weights = np.zeros((len(states), 2, 6 * order, 6 * order))
+        weights[1:, :, entries[:, None], entries] = whiten(*route.chain(states, order=order))
+        kept = np.eye(3) - axes[:, :, None] * axes[:, None]  # a freed turn is no deviation, at any rate
+        for spin in range(9, 6 * order, 6):
+            weights[1:, :, :, spin : spin + 3] @= np.stack([kept[:-1], kept[1:]], axis=1)
+        rates, velocities = np.zeros((len(states), 6 * order - 6)), route.velocities / route.duration
+        rates[:, :m] = velocities[states] * (np.gradient(self.phases, self.times)[samples, None] * route.duration)
+        if order == 3:
+            rates[:, 6 : 6 + m] = np.gradient(velocities, route.duration / (count - 1), axis=0)[states]
+        rates[(states == 0) | (states == count - 1)] = 0
+        return SkillPrior(np.arange(len(states)), wanted, rates, np.full(len(states), route.duration), weights)
+
+
+def spans(first: Floats, last: Floats) -> Floats:
+    """(M, 2) the metres and the radians between wanted poses (M, 10)."""
+    cosines = np.abs(np.sum(first[:, QUATERNION] * last[:, QUATERNION], axis=1))
+    distances = np.sqrt(np.square(first[:, POSITION] - last[:, POSITION]).sum(axis=1))
+    return np.column_stack([distances, 2 * np.arccos(np.minimum(cosines, 1))])
+
+
+def _clock(route: Route) -> tuple[Floats, Floats]:
+    """Times and their phases. A recording may be cut in motion, but a plan starts and ends at rest."""
+    u, share = np.linspace(0, 1, 13), min(EASING / route.duration, 0.1)
+    eased = u + 4 * u**3 - 7 * u**4 + 3 * u**5  # sets out at the taught pace and comes to rest, with no jolt
+    first, last = (route.path.speeds[end] > 0.1 for end in (0, -1))
+    times = [share * u if first else [0.0], 1 - share * (1 - u) if last else [1.0]]
+    phases = [share * (1 - eased[::-1]) if first else [0.0], 1 - share * (1 - eased) if last else [1.0]]
+    return route.duration * np.concatenate(times), np.concatenate(phases)
+
+
+def _sample_times(route: Route) -> Floats:
+    """Straight lines between the poses at these times stay well within any tolerance."""
+    times, phases = _clock(route)
+    pieces = [
+        np.linspace(stage.first, stage.last, (stage.last - stage.first) * (3 if stage.kind == "work" else 1) + 1)[1:]
+        for stage in route.stages
+    ]
+    own = np.interp(np.concatenate([[0.0], *pieces]) / (len(route.phases) - 1), phases, times)
+    return np.union1d(own, times[np.abs(times[:, None] - own).min(axis=1) > 1e-3 * route.duration / len(own)])
+
+
+def _wanted(route: Route, phases: Floats, free_axes: Floats) -> Floats:
+    wanted = np.empty((len(phases), WANTED_SIZE))
+    wanted[:, POSITION], wanted[:, FREE_AXIS] = route.path.positions_at(phases), free_axes
+    wanted[:, QUATERNION] = NO_TURN if route.orientations is None else route.path.orientations_at(phases)
+    return wanted
+
+
+def _travel_weights(route: Route, count: int) -> Floats:
+    turning = 0.0 if route.orientations is None else METRES_PER_RADIAN / 2
+    return np.tile(np.diag([1.0] * 3 + [turning] * 3), (count, 1, 1))

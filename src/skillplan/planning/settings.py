@@ -1,0 +1,47 @@
+"""Every constant of the planner, with its unit and its reason. None is the user's to set."""
+
+# What a query gets if it does not say, and what it may ask.
+AIMED_CLEARANCE = 0.02  # m
+PROMISED_CLEARANCE = 0.001  # m; small, so that narrow ways stay open
+GREATEST_CLEARANCE = 1.0  # m; more is taken for a mistake of units
+TIME_BUDGET = 1.0  # s
+EXACT_DISTANCE, EXACT_ANGLE = 1e-4, 5e-4  # m, rad: how closely a target with no tolerance is met
+
+# Distances.
+SAMPLING_MARGIN = 1e-4  # m kept on top of the error of sampling, so that saved files pass `check` too
+SELF_CLEARANCE = 0.008  # m aimed for between links, some of which are always near each other
+ALLOWANCE = 0.004  # m added to the aim, for what a soft cost at sampled times gives away
+FORESIGHT = 0.012  # m beyond the aim within which an obstacle is shown to the solver
+TOUCH_DEPTH = 0.002  # m of overlap that count as a touch, where touching is allowed
+NEAR_END = 0.1  # m, plus ten clearances, of the bound on a link's motion: so far an end excuses what it lacks
+TRAVEL_GIVE, WORK_GIVE = 0.0015, 0.05  # m: standard deviations of a shortfall from the aim. Work hardly yields.
+LIMIT_MARGIN = 0.004  # rad or m that the solver keeps from a joint limit
+COLLISION_SPACING = 0.09  # m of the bound on a link's motion between the solver's samples
+VERDICT_SPACING = 0.03  # rad of joint motion between the verdict's samples of a tolerance
+
+# The smoothness prior: standard deviations in radians, with time in units of a typical stretch of the motion.
+SKILL_SMOOTHNESS = 0.18, 10.0  # of velocity and of acceleration
+MOVE_SMOOTHNESS = 0.5, 2.0
+TYPICAL_LENGTH = 0.8  # m of the tool's path in that stretch
+
+# Pace, where no demonstration gives it.
+TRAVEL_SPEED, TRAVEL_SPIN = 0.15, 0.4  # m/s, rad/s on average
+MOST_HASTE = 2.0  # times the taught speed, at which travel is given longer
+SHORTEST_TRAVEL = 0.5  # s
+CATCHING_UP = 0.3  # s in which a tool that is just outside the work's tolerance is back
+NEARLY_ON = 2.5  # tolerances; a replan from further off first travels back to the work
+EASING = 0.5  # s over which a recording that was cut in motion is brought to rest
+
+# The spline's knots.
+KNOT_SPACING = 0.45  # rad along a way that was sampled
+TOOL_KNOT_SPACING = 0.05  # m of the tool's path, in a skill
+LEAST_SEGMENTS, MOST_SEGMENTS = 7, 40  # in travel
+FIT = 0.25  # of the work's tolerance, by which the spline may miss it
+FIRST_REPLAN_KNOT = 0.03  # s; a measured state is corrected over a few of these
+
+# Initial guesses.
+TOLERANCE_METRES = 0.01  # what one tolerance weighs in inverse kinematics
+FAITHFUL = 0.01  # weighted m within which inverse kinematics is on a path
+SAME_BRANCH = 0.3  # rad between two solutions for one pose
+SEARCH_EFFORT = 20_000  # configurations checked in one attempt to find a way
+GREATEST_TWIST = 2.0  # rad from a taught turn, so that travel never makes it the other way round

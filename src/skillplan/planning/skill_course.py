@@ -1,0 +1,174 @@
+"""The course that repeats one route of a skill."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from skillplan.errors import SkillplanError
+from skillplan.geometry.arrays import Floats, Ints
+from skillplan.planning.course import Course, Lesson, Stage, Waypoint
+from skillplan.planning.query import Request
+from skillplan.planning.reference import Reference, spans
+from skillplan.planning.settings import MOST_HASTE, TRAVEL_SPEED, TRAVEL_SPIN
+from skillplan.planning.target import Target
+from skillplan.robot.tool_error import POSITION, QUATERNION, shifted, wanted_at
+from skillplan.skill import quaternions
+from skillplan.skill.path import interpolate
+from skillplan.skill.route import Observation, Route
+from skillplan.skill.skill import Skill
+from skillplan.task.script import Grip
+
+
+def observe(request: Request, route: Route) -> tuple[Observation, ...]:
+    """The start, the via-points and any goal, as the skill sees them."""
+    due = [(request.start, 0.0), *((target, target.phase) for target in request.via), (request.goal, 1.0)]
+    return tuple(_observed(request, route, target, phase) for target, phase in due if target)
+
+
+def skill_course(
+    request: Request, skill: Skill, route: Route, observations: tuple[Observation, ...], start: Floats
+) -> Course:
+    """From the joint positions `start`, with the hand as it was taught."""
+    reference, taught = _references(skill, route)
+    targets = observations[1:]
+    course = _placed(reference, route, observations)
+    ends = course.corridor.wanted[reference.edges]
+    ends[0] = wanted_at(request.robot.joints, start)
+    seconds = np.diff(reference.boundaries)
+    needed = _travel_seconds(
+        spans(ends[:-1], ends[1:]) * [1, route.orientations is not None], taught.spans / seconds[:, None]
+    )
+    longer = (needed > seconds) & [not stage.is_work for stage in reference.stages]
+    if any(stage.prior for stage in reference.stages):
+        course = _conditioned(course, reference, route, observations if not course.stages[0].is_work else targets)
+    if longer.any():
+        course = _on_clock(course, np.append(0.0, np.where(longer, needed, seconds).cumsum()))
+    times = course.times_of(np.array([seen.phase for seen in targets])).tolist() if targets else []
+    waypoints = tuple(Waypoint(name, time, target) for (name, target), time in zip(request.targets, times))
+    return replace(course, waypoints=waypoints, pace=math.inf if request.is_fastest else 1.0)
+
+
+def moved_course(old: Course, skill: Skill, route: Route, grips: Sequence[Grip]) -> Course:
+    """A course on its old clock, for the same route after its objects have moved. Its targets stay where they are."""
+    assert old.lesson
+    course = _on_clock(_placed(_references(skill, route)[0], route, old.lesson.observations), old.lesson.boundaries)
+    corridor = course.corridor._replace(offsets=old.corridor.offsets)
+    course = replace(course, corridor=corridor, begin=old.begin, waypoints=old.waypoints, pace=old.pace)
+    return gripped(course, grips, old.lesson.grips)
+
+
+def gripped(course: Course, grips: Sequence[Grip], choices: tuple[int, ...]) -> Course:
+    """A course as it was taught, with the hand turned as chosen for each grip."""
+    assert course.lesson
+    stages, wanted, times = list(course.stages), course.corridor.wanted.copy(), course.corridor.times
+    for (first, last, alternatives), choice in zip(grips, choices):
+        if choice:
+            pose = alternatives[choice]
+            rows = slice(times.searchsorted(stages[first].begin - 1e-9), times.searchsorted(stages[last].end + 1e-9))
+            wanted[rows] = regripped(wanted[rows], pose.position, pose.orientation)
+            for index, stage in enumerate(stages):
+                if stage.poses is not None and first <= index <= last:
+                    stages[index] = stage._replace(poses=regripped(stage.poses, pose.position, pose.orientation))
+                if not stage.is_work and first - 1 <= index <= last + 1:  # the taught way turned the hand otherwise
+                    stages[index] = stages[index]._replace(knots=None, prior=None)
+    corridor = course.corridor._replace(wanted=wanted)
+    return replace(course, stages=tuple(stages), corridor=corridor, lesson=course.lesson._replace(grips=choices))
+
+
+def regripped(wanted: Floats, offset: Sequence[float], turn: Sequence[float]) -> Floats:
+    """Wanted poses (M, 10) after a displacement in the tool's own frame."""
+    moved = wanted.copy()
+    moved[:, POSITION] += quaternions.rotate(wanted[:, QUATERNION], np.array(offset))
+    moved[:, QUATERNION] = quaternions.product(wanted[:, QUATERNION], np.array(turn))
+    return moved
+
+
+def _references(skill: Skill, route: Route) -> tuple[Reference, Reference]:
+    """Of the route where it is now, and where it was taught."""
+    taught = skill.unplaced.routes[skill.routes.index(route)] if skill.unplaced else route
+    return Reference.of(route, taught), Reference.of(taught, taught)
+
+
+def _observed(request: Request, route: Route, target: Target, phase: float | None) -> Observation:
+    position, orientation = target.position, target.orientation
+    if target.joints is not None:
+        x, y, z, i, j, k, w = wanted_at(request.robot.joints, np.array(target.joints))[:7].tolist()
+        position, orientation = (x, y, z), (i, j, k, w)
+    if route.orientations is None:
+        if position is None:
+            raise SkillplanError("This skill has no orientations, so each of its targets needs a position.")
+        orientation = None
+    phase = route.nearest_phase(position, orientation) if phase is None else phase
+    return Observation(phase, position, orientation, target.tolerance, target.angle_tolerance)
+
+
+def _travel_seconds(distances: Floats, taught_speeds: Floats) -> Floats:
+    """(stages,) the least time for metres and radians (stages, 2), given how quickly the teacher went."""
+    seconds: Floats = (distances / np.maximum(MOST_HASTE * taught_speeds, (TRAVEL_SPEED, TRAVEL_SPIN))).max(axis=1)
+    return seconds
+
+
+def _placed(reference: Reference, route: Route, observations: tuple[Observation, ...]) -> Course:
+    """The corridor moves with a goal or a via-point, but never with the start."""
+    corridor, stages = reference.corridor, reference.stages
+    if targets := observations[1:]:
+        moved = _at_samples(reference, route, route.expected(targets))
+        corridor = corridor._replace(wanted=shifted(corridor.wanted, moved))
+        stages = [
+            stage if stage.prior else stage._replace(poses=corridor.wanted[samples])
+            for stage, samples in zip(stages, reference.samples)
+        ]
+    lesson = Lesson(route, reference.phases, reference.boundaries, observations, ())
+    return Course(tuple(stages), corridor, 0.0, (), 1.0, reference.smoothness, lesson=lesson)
+
+
+def _at_samples(reference: Reference, route: Route, deviations: Floats) -> Floats:
+    """(M, 3 or 6) the pose's part of deviations at the support states."""
+    m = route.velocities.shape[1]
+    return interpolate(deviations[:, :m], deviations[:, m : 2 * m], reference.phases)
+
+
+def _conditioned(course: Course, reference: Reference, route: Route, seen: tuple[Observation, ...]) -> Course:
+    """The prior's mean becomes the motion that is expected, given what has been observed."""
+    if not seen:
+        return course
+    assert course.lesson
+    expected, m, targets = route.expected(seen), route.velocities.shape[1], course.lesson.observations[1:]
+    offsets = np.zeros((len(reference.states), 6))
+    offsets[:, :m] = (expected - route.expected(targets) if targets else expected)[reference.states, :m]
+    stages = [
+        _shaped(stage, expected, reference.states[samples], m)
+        for stage, samples in zip(course.stages, reference.samples)
+    ]
+    return replace(course, stages=tuple(stages), corridor=course.corridor._replace(offsets=offsets))
+
+
+def _shaped(stage: Stage, expected: Floats, states: Ints, m: int) -> Stage:
+    if stage.prior is None:
+        return stage
+    deviations, rates = expected[states], stage.prior.rates.copy()
+    moving = slice(int(states[0] == 0), len(states) - int(states[-1] == len(expected) - 1))
+    rates[moving, :m] += deviations[moving, m : 2 * m] / stage.prior.seconds[0]
+    wanted = shifted(stage.prior.wanted, deviations[:, :m])
+    return stage._replace(poses=wanted, prior=stage.prior._replace(wanted=wanted, rates=rates))
+
+
+def _on_clock(course: Course, boundaries: Floats) -> Course:
+    """The same course with its stages between other nominal times."""
+    assert course.lesson
+    old, stages = course.lesson.boundaries, []
+    for stage, begin, end in zip(course.stages, boundaries.tolist(), boundaries[1:].tolist()):
+        prior, stretch = stage.prior, (end - begin) / (stage.end - stage.begin)
+        if prior:
+            rates = prior.rates / np.repeat([stretch, stretch**2], 6)[: prior.rates.shape[1]]
+            prior = prior._replace(rates=rates, seconds=prior.seconds * stretch)
+        knots = None if stage.knots is None else np.interp(stage.knots, old, boundaries)
+        stages.append(stage._replace(begin=begin, end=end, knots=knots, prior=prior))
+    corridor = course.corridor._replace(times=np.interp(course.corridor.times, old, boundaries))
+    return replace(
+        course, stages=tuple(stages), corridor=corridor, lesson=course.lesson._replace(boundaries=boundaries)
+    )
