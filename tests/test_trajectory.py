@@ -34,7 +34,7 @@ def test_extremes_equal_dense_sampling(orders):
         trajectory, oracle = random_trajectory(seed, orders)
         times = np.linspace(trajectory.times[:-1] + 1e-12, trajectory.times[1:] - 1e-12, 1500).ravel()
         values, when = trajectory.extremes
-        for derivative in range(3):
+        for derivative in range(min(2 * orders, 4)):
             dense = oracle(times, derivative)
             size = np.abs(dense).max() + 1
             outward = (values[derivative] - [dense.min(axis=0), dense.max(axis=0)]) * [[-1], [1]]

@@ -8,10 +8,14 @@ import pytest
 import yaml
 from mcap.reader import make_reader
 from mcap_ros2.decoder import DecoderFactory
-from scipy.interpolate import CubicHermiteSpline
+from scipy.interpolate import CubicHermiteSpline, CubicSpline
 
 import skillplan as sp
 from skillplan.formats.trajectories import joint_trajectory, load_trajectory
+from skillplan.geometry.splines import fit_hermite
+from skillplan.timing.limits import limit_failure
+from skillplan.timing.path import JointPath
+from skillplan.timing.retime import retime
 
 SUFFIXES = [".csv", ".yaml", ".mcap", ".db3", "", ".parquet"]
 KNOTS = np.array([0.0, 0.3333333333333, 0.70000000004, 1.2345678912345])
@@ -242,4 +246,56 @@ def test_a_file_too_large_to_read_back_is_not_written(tmp_path, monkeypatch, suf
     monkeypatch.setattr(f"skillplan.formats.trajectories.{limit}", value)
     with pytest.raises(sp.SkillplanError, match="Cannot write"):
         trajectory().save(tmp_path / f"out{suffix}")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.fixture(scope="module")
+def planned(jaco):
+    times = np.linspace(0, 12, 121)
+    q = 3 + np.outer(np.sin(times) ** 2, np.linspace(0.5, 1.2, 6))
+    path = JointPath(times, fit_hermite(times, [q, CubicSpline(times, q)(times, 1)]))
+    timed = retime(jaco, path, np.full(120, np.inf))
+    assert timed.failure is None and timed.trajectory.duration > 5
+    timed.trajectory.channels["grip"] = np.array([0.0, 1.234, 2.0]), np.array([0.0, 0.0, 1.0])
+    return timed.trajectory
+
+
+@pytest.mark.parametrize(("name", "compact"), [("a.csv", False), ("a.yaml", False), ("a.yaml", True), ("a.mcap", True)])
+def test_a_saved_plan_is_the_checked_curve_in_steps_of_10_ms_or_more(planned, jaco, tmp_path, name, compact):
+    planned.save(tmp_path / name, compact=compact)
+    again, times = sp.Trajectory.load(tmp_path / name), np.linspace(0, planned.duration, 5000)
+    assert np.rint(np.diff(again.times) * 1e9).min() >= 1e7
+    assert limit_failure(jaco, again) is None
+    for order, tolerance in enumerate((1e-9, 1e-7, 1e-5)):
+        np.testing.assert_allclose(again.at(times, order), planned.at(times, order), atol=tolerance)
+    np.testing.assert_allclose(again.channel_at("grip", times), planned.channel_at("grip", times), atol=5e-3)
+    assert not compact or (tmp_path / name).stat().st_size < 128 * 1024
+
+
+def test_a_goal_in_ros_1s_spelling_starts_when_it_is_told_to(planned, tmp_path):
+    planned.save(tmp_path / "a.yaml", compact=True, action=True, ros1=True, start_time=1_700_000_000.25)
+    for name in ("a.yaml", "a.channels.yaml"):
+        message = yaml.safe_load((tmp_path / name).read_text())["trajectory"]
+        assert message["header"] == {"stamp": {"secs": 1_700_000_000, "nsecs": 250_000_000}}
+        assert message["points"][0]["time_from_start"] == {"secs": 0, "nsecs": 0}
+    np.testing.assert_allclose(sp.Trajectory.load(tmp_path / "a.yaml").positions, planned.positions, atol=1e-9)
+
+    planned.save(tmp_path / "a.mcap", compact=True, start_time=12.5)
+    with (tmp_path / "a.mcap").open("rb") as file:
+        records = make_reader(file, decoder_factories=[DecoderFactory()]).iter_decoded_messages()
+        assert {(message.header.stamp.sec, message.header.stamp.nanosec) for *_, message in records} == {(12, 5e8)}
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "complaint"),
+    [
+        ("a.csv", {"compact": True}, "compact means nothing for a .csv file"),
+        ("a.mcap", {"ros1": True}, "ros1 means nothing"),
+        ("a.yaml", {"start_time": -1}, "start_time must be a number of 0 or more"),
+        ("a.yaml", {"start_time": 1.7e18}, "must be in seconds"),
+    ],
+)
+def test_an_option_that_cannot_be_honoured_is_refused(tmp_path, name, options, complaint):
+    with pytest.raises(sp.SkillplanError, match=complaint):
+        trajectory().save(tmp_path / name, **options)
     assert not list(tmp_path.iterdir())

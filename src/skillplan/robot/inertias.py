@@ -38,8 +38,11 @@ def build_dynamics(robot: Robot) -> Dynamics:
     chain = _chain_rows(joints)
     solid = {robot.mounts[link].row for link in robot.description.solids}
     missing = not bodies["mass"][chain].any() or any(bodies["mass"][row] == 0 for row in solid.intersection(chain))
-    tensors = Counter(inertia.tensor for link, inertia in inertias.items() if robot.mounts[link].row in chain)
-    copied = max(tensors.values(), default=0) > max(len(chain) / 2, 2) and any(np.any(t) for t in tensors)
+    heaviest = {
+        robot.mounts[link].row: inertias[link] for link in sorted(inertias, key=lambda name: inertias[name].mass)
+    }
+    tensors = Counter(heaviest[row].tensor for row in chain if row in heaviest and np.any(heaviest[row].tensor))
+    copied = max(tensors.values(), default=0) > max(len(chain) / 2, 2)
 
     max_effort = robot.limits.max_effort
     overloaded = 0.0

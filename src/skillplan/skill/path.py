@@ -8,14 +8,12 @@ from functools import cached_property
 import numpy as np
 
 from skillplan.geometry.arrays import Floats, Ints
+from skillplan.geometry.splines import cubic_weights
 from skillplan.skill import quaternions
 from skillplan.skill.lengths import norms
 
 LEVER = 0.1  # metres that count as much as one radian
 SMALLEST_SIZE = 0.05  # metres; a skill that only turns still has a scale
-
-# The cubic Hermite basis: rows are powers of the fraction, columns weigh value, rate, next value, next rate.
-_HERMITE = np.array([[1.0, 0, 0, 0], [0, 1, 0, 0], [-3, -2, 3, -1], [2, 1, -2, 1]])
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,11 +102,7 @@ def smoothstep(values: Floats, low: float, high: float) -> tuple[Floats, Floats]
 
 def hermite_weights(count: int, phases: Floats, derivative: int = 0) -> tuple[Ints, Floats]:
     """For each phase, the support state before it and the (4,) weights of its value and rate and the next one's."""
-    intervals = count - 1
-    before = np.minimum((phases * intervals).astype(np.int64), intervals - 1)
-    basis = np.polynomial.polynomial.polyder(_HERMITE, derivative, intervals) if derivative else _HERMITE
-    powers = (phases * intervals - before)[:, None] ** np.arange(len(basis))
-    return before, powers @ basis / np.array([1, intervals, 1, intervals])
+    return cubic_weights(np.arange(count) / (count - 1), phases, derivative)
 
 
 def interpolate(values: Floats, rates: Floats, phases: Floats, derivative: int = 0) -> Floats:

@@ -22,6 +22,8 @@ from skillplan.trajectory import Trajectory
 TICK = 1e-3  # s
 TORQUE, NEAR_STOP, TOOL_SPEED = range(3)
 
+_MOST_STEPS = 100_000  # in one segment, which bounds the work on a trajectory of absurd length
+
 
 class Excess(NamedTuple):
     """By how much each limit is passed at worst, and when; negative if it is kept.
@@ -136,7 +138,7 @@ def _follow(
                     margin = margins[kind, dof] + (1.1 * max(worst[kind, dof], 0.0) if kind != NEAR_STOP else 0.0)
                     if margin < lasts * rates[kind, dof]:
                         lasts = margin / rates[kind, dof]
-            until = time + max(lasts, TICK if due else 0.0)
+            until = time + max(lasts, max(TICK, 1 / (_MOST_STEPS * rate)) if due else 0.0)
             for held in range(len(loads)):
                 for change in (loads[held, 0] + 1e-9, loads[held, 1] + 1e-9):
                     until = change if time < change < until else until

@@ -40,6 +40,7 @@ class Budget(NamedTuple):
     acceleration: Floats
     effort: Floats | None  # None leaves torque out, which is quicker
     tool_speed: float
+    eased: tuple[tuple[float, float], ...] = ()  # nominal spans, each of which halves the acceleration within it
 
 
 class Profile(NamedTuple):
@@ -84,6 +85,11 @@ def quickest_profile(robot: Robot, grid: Grid, budget: Budget, loads: Floats, pa
             robot.dynamics.torques(grid.states, grid.nominal, loads, gravity=0.0),
         ]
         terms, bounds = np.concatenate([terms, torques], axis=2), np.concatenate([bounds, budget.effort])
+
+    if budget.eased:
+        terms = terms.copy()
+        for begin, end in budget.eased:
+            terms[1:, slice(*np.searchsorted(grid.nominal, [begin, end])), : len(budget.acceleration)] *= 2
 
     count = len(grid.paces)
     nodes = np.empty((5, count + 1))

@@ -26,7 +26,7 @@ _SPEED_SHARE = 0.998  # of the limits on speed; the rest is for what the grid mi
 _FORCE_SHARE = 0.99  # of the limits on acceleration and torque; the rest is for marks and for smoothing
 _MERGING = 1e-4  # rad or m by which a long segment may differ from the short ones that it replaces
 _MOST_JOINING = 3e-3  # rad or m by which a moving arm may leave the path before it has joined it
-_ATTEMPTS = 6
+_ATTEMPTS = 8
 
 
 def retime(
@@ -38,6 +38,7 @@ def retime(
     marks: Sequence[float] | Floats = (),
     start: tuple[Floats, Floats] | None = None,
     duration: float | None = None,
+    deviation: float = 1e-3,
 ) -> Timed:
     """Time a path from rest, or from a moving start, to rest. Unless it fails, the result has passed `limit_failure`.
 
@@ -47,38 +48,42 @@ def retime(
         marks: nominal times at which the result must be on the path, to within `MARK_TOLERANCE`.
         start: the velocity, along the path's first tangent, and the acceleration of a moving arm.
         duration: seconds to which a quicker result from rest is slowed down uniformly.
+        deviation: radians or metres by which smoothing may leave the path. It binds only under a low jerk limit,
+            where more of it gives a quicker motion.
     """
     if start is not None and not (start[0].any() or start[1].any()):
         start = None
-    knots = path.knots
-    inner = sorted({float(mark) for mark in marks if knots[0] < mark < knots[-1]})
-    request = Request(robot, path, np.asarray(paces, np.float64), load_table(loads), np.array(inner), start)
     if start is not None:
         duration = None
-    if (timed := _as_it_is(request, duration)) is not None:
+    knots = path.knots
+    inner = sorted({float(mark) for mark in marks if knots[0] < mark < knots[-1]})
+    request = Request(
+        robot, path, np.asarray(paces, np.float64), load_table(loads), np.array(inner), start, duration, deviation
+    )
+    if (timed := _as_it_is(request)) is not None:
         return timed
 
-    window, acceleration = choose_window(robot.limits)
+    window, acceleration = choose_window(robot.limits, deviation)
     budget = Budget(
         _SPEED_SHARE * robot.limits.max_velocity, _FORCE_SHARE * acceleration, None, _SPEED_SHARE * robot.max_tool_speed
     )
     # Merging segments keeps the joints' own limits, but may cost the headroom of the others.
     merging = _MERGING if math.isinf(robot.max_tool_speed) else _MERGING / 100
     for attempt in range(_ATTEMPTS):
-        timed = _attempt(request, window, budget, merging, duration, holding=attempt == 0)
+        timed = _attempt(request, window, budget, merging, holding=attempt == 0)
         failure = timed.failure
         if failure is None or failure.kind in ("position", "invalid") or failure.time is None:
             break
-        budget, merging = _tightened(robot, budget, failure), _MERGING / 100
+        budget, merging = _tightened(budget, timed, window), _MERGING / 100
     return timed
 
 
-def _as_it_is(request: Request, duration: float | None) -> Timed | None:
+def _as_it_is(request: Request) -> Timed | None:
     """The path at its one finite pace, if it starts and ends as it must and keeps every limit."""
     (knots, spline), paces, pace = request.path, request.paces, float(request.paces[0])
     if math.isinf(pace) or (paces != pace).any():
         return None
-    span = float(knots[-1] - knots[0])
+    span, duration = float(knots[-1] - knots[0]), request.duration
     steps, step = _steps(span / pace, duration)
     stretch = max((duration or 0.0) * pace / span, 1.0)
     pace /= stretch
@@ -100,10 +105,8 @@ def _as_it_is(request: Request, duration: float | None) -> Timed | None:
     return timed if timed.failure is None or timed.failure.kind == "position" else None
 
 
-def _attempt(
-    request: Request, window: Window, budget: Budget, merging: float, duration: float | None, holding: bool
-) -> Timed:
-    robot, path, paces, loads, marks, start = request
+def _attempt(request: Request, window: Window, budget: Budget, merging: float, holding: bool) -> Timed:
+    robot, path, paces, loads, marks, start, duration, _ = request
     q = path.spline[0, 0]
     begin, pace, history = float(path.knots[0]), None, np.broadcast_to(q, (window.width + 2, len(q)))
     if start is not None:
@@ -207,13 +210,17 @@ def _overload(robot: Robot, grid: Grid, loads: Floats, effort: Floats) -> Failur
     return Failure("torque", message, name, amount=max(float(weights[point, joint] - limit), 0.0))
 
 
-def _tightened(robot: Robot, budget: Budget, failure: Failure) -> Budget:
-    """Torque enters only once it has been found to matter. Any other failure takes more headroom."""
-    if failure.kind == "torque" and budget.effort is None:
-        return budget._replace(effort=_FORCE_SHARE * robot.dynamics.max_effort)
-    if failure.kind == "tool speed":
-        return budget._replace(tool_speed=0.99 * budget.tool_speed)
-    if failure.kind == "velocity":
-        return budget._replace(velocity=0.99 * budget.velocity, acceleration=0.95 * budget.acceleration)
-    effort = budget.effort if budget.effort is None or failure.kind != "torque" else 0.99 * budget.effort
-    return budget._replace(acceleration=0.85 * budget.acceleration, effort=effort)
+def _tightened(budget: Budget, timed: Timed, window: Window) -> Budget:
+    """Torque enters only once it is found to matter. Other failures take more headroom, above all where they are."""
+    failure, effort = timed.failure, budget.effort
+    assert failure is not None and failure.time is not None
+    if failure.kind == "torque":
+        if effort is None:
+            return budget._replace(effort=_FORCE_SHARE * timed.request.robot.dynamics.max_effort)
+        budget = budget._replace(effort=0.995 * effort)
+    elif failure.kind == "tool speed":
+        budget = budget._replace(tool_speed=0.99 * budget.tool_speed)
+    elif failure.kind == "velocity":
+        budget = budget._replace(velocity=0.99 * budget.velocity)
+    begin, end = timed.timeline.nominal_at([failure.time - window.mark_reach / 2, failure.time + window.mark_reach / 2])
+    return budget._replace(acceleration=0.98 * budget.acceleration, eased=(*budget.eased, (begin, end)))

@@ -18,8 +18,6 @@ from skillplan.robot.limits import JointLimits
 from skillplan.timing.path import STEP, JointPath, Timeline
 from skillplan.timing.reachability import Profile
 
-MOST_DEVIATION = 1e-3  # rad or m by which averaging may leave the path
-
 _MARK_REACH = 25  # in the window's standard deviations: a correction this wide needs under 1% of the acceleration
 _PROBES = 6  # points at which a long segment is compared with the steps that it replaces
 
@@ -40,15 +38,23 @@ class Window(NamedTuple):
         """In seconds squared. Averaging moves a point by half this times the acceleration."""
         return (self.width**2 + 3) * self.step**2 / 12
 
+    @property
+    def mark_reach(self) -> float:
+        """Seconds to either side of a mark over which the curve is pulled back to the path."""
+        return _MARK_REACH * math.sqrt(self.variance)
 
-def choose_window(limits: JointLimits) -> tuple[Window, Floats]:
-    """The window that leaves most of the acceleration limits usable, and those usable limits."""
+
+def choose_window(limits: JointLimits, deviation: float) -> tuple[Window, Floats]:
+    """The window that leaves most of the acceleration limits usable, and those usable limits.
+
+    They keep both the jerk limits, and the curve within `deviation` of the timed path.
+    """
     width = max(math.ceil(float((2 * limits.max_acceleration / limits.max_jerk).max()) / STEP - 1e-6), 1)
     # Beyond this width, the deviation costs more acceleration than the jerk gains.
-    widest = (48 * MOST_DEVIATION / float(limits.max_jerk.min())) ** (1 / 3) / STEP
+    widest = (48 * deviation / float(limits.max_jerk.min())) ** (1 / 3) / STEP
     window = Window(min(width, math.ceil(widest)))
     usable = np.minimum(limits.max_acceleration, limits.max_jerk * (window.width * STEP / 2))
-    return window, np.minimum(usable, 2 * MOST_DEVIATION / window.variance)
+    return window, np.minimum(usable, 2 * deviation / window.variance)
 
 
 def control_points(
@@ -67,15 +73,8 @@ def control_points(
 
 def pull_to_marks(points: Floats, window: Window, times: Floats, wanted: Floats) -> None:
     """Shift the control points smoothly, so that the curve is at `wanted` (M, joints) at increasing `times` (M,)."""
-    reach, end = _MARK_REACH * math.sqrt(window.variance), (len(points) - 3) * window.step
-    _pull(
-        points,
-        window.step,
-        np.concatenate([[0.0], times, [end]]),
-        reach,
-        wanted,
-        np.zeros((len(times) + 2, wanted.shape[1])),
-    )
+    times = np.concatenate([[0.0], times, [(len(points) - 3) * window.step]])
+    _pull(points, window.step, times, window.mark_reach, wanted, np.zeros((len(times), wanted.shape[1])))
 
 
 def knot_states(points: Floats, step: float) -> Floats:

@@ -30,6 +30,8 @@ class Request(NamedTuple):
     loads: Floats
     marks: Floats
     start: tuple[Floats, Floats] | None
+    duration: float | None
+    deviation: float
 
 
 class Slowdown(NamedTuple):
@@ -63,7 +65,7 @@ class Timed:
         """The request's loads, in real time."""
         loads = self.request.loads
         if len(loads):
-            loads = loads.copy()
+            loads = loads[loads[:, 1] >= self.timeline.nominal[0]]
             loads[:, :2] = self.timeline.times_of(loads[:, :2])
         return loads
 
@@ -96,7 +98,7 @@ class Timed:
         times = np.linspace(begin, end, max(round((end - begin) / STEP), 2))
         positions, velocities, accelerations = states = states_at(trajectory.times, trajectory.spline, times)
         slowest, fastest = robot.limits.velocity_range(positions)
-        usable = choose_window(robot.limits)[1]
+        usable = choose_window(robot.limits, self.request.deviation)[1]
         shares = {
             "velocity": np.abs(velocities) / np.maximum(np.where(velocities > 0, fastest, -slowest), 1e-9),
             "acceleration": np.abs(accelerations) / robot.max_acceleration,
