@@ -1,5 +1,6 @@
 """Bringing demonstrations onto one phase by dynamic time warping, in their mean rhythm."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,7 @@ from skillplan.geometry.arrays import Floats, Ints
 from skillplan.jit import kernel
 from skillplan.skill.corners import corner_phases
 from skillplan.skill.example import CHANNELS, POSITION, QUATERNION, resample
-from skillplan.skill.lengths import distances, norms
+from skillplan.skill.lengths import norms
 from skillplan.skill.objects import Displacement, agreeing, learn_relevance
 from skillplan.skill.path import LEVER, size_of
 from skillplan.skill.smoothing import NOISE_PEAKS, Spline, blur
@@ -147,7 +148,8 @@ def _templates(alignment: Alignment, displacements: list[Displacement]) -> Float
 def _match(template: Floats, track: Floats, detour: float) -> Floats:
     """For each sample of the template, the fraction of the track that the cheapest monotone matching gives it."""
     columns = np.zeros((2, GRID))
-    _cheapest_path(distances(template - track[0], track - track[0]), detour, columns)
+    a, b = template - track[0], track - track[0]
+    _cheapest_path(a @ b.T, norms(a) ** 2, norms(b) ** 2, detour, columns)
     fractions: Floats = columns[0] / columns[1] / (GRID - 1)
     fractions[0], fractions[-1] = 0, 1
     return fractions
@@ -162,9 +164,15 @@ def _rounded(warps: Floats) -> Floats:
 
 
 @kernel
-def _cheapest_path(costs: Floats, detour: float, columns: Floats) -> None:
-    """Accumulate `costs` in place. For each row, add up the columns on the path, and their number, in `columns`."""
+def _cheapest_path(costs: Floats, row_squares: Floats, column_squares: Floats, detour: float, columns: Floats) -> None:
+    """For each row, add up the columns on the cheapest path, and their number, in `columns`.
+
+    `costs` comes as the dot products of two sequences of points with the given squared lengths, and is overwritten.
+    """
     rows, width = costs.shape
+    for i in range(rows):
+        for j in range(width):
+            costs[i, j] = math.sqrt(abs(row_squares[i] + column_squares[j] - 2 * costs[i, j]))
     for j in range(1, width):
         costs[0, j] += costs[0, j - 1] + detour
     for i in range(1, rows):

@@ -101,7 +101,7 @@ class _Evidence:
         return max(sweep.leaves, sweep.first + int(lifted[0])) if steep or grasped else None
 
     def _converged(self, sweep: Sweep) -> Bools:
-        """Where in a sweep the demonstrations keep closer together than sharing its start or its end would make them."""
+        """Where in a sweep the demonstrations keep closer together than a shared start or end would make them."""
         spreads, along = self._spreads[sweep.states], self._lengths[sweep.states] - self._lengths[sweep.first]
         if spreads.max() < _AGREED * self._sureness:
             return np.ones(len(spreads), dtype=bool)

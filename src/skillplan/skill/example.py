@@ -139,5 +139,7 @@ def _uniform(times: Floats, rows: Floats, count: int) -> Floats:
         values = PchipInterpolator(times, rows)(fine)
     else:
         values = np.stack([np.interp(fine, times, column) for column in rows.T], axis=1)
+    if window == 1:
+        return values
     inner = values[half + 1 : -half - 1].reshape(count - 2, window, -1).mean(axis=1)
     return np.vstack([values[0], inner, values[-1]])

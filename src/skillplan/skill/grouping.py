@@ -74,16 +74,20 @@ def _poses(tracks: Floats) -> Floats:
 def _dissimilarities(shapes: Floats) -> Floats:
     """For each pair, its largest distance at any phase, against the usual distance between neighbours there."""
     worst = np.zeros((len(shapes), len(shapes)))
-    for points in shapes.transpose(1, 0, 2):
+    for points in np.array_split(shapes.transpose(1, 0, 2), min(len(shapes) // 20 + 1, shapes.shape[1])):
         apart = distances(points, points)
-        nearest = np.sort(np.partition(apart, 1, axis=1)[:, 1])
-        worst = np.maximum(worst, apart / (nearest[len(nearest) // 2] + _LEAST_GAP / 2))
+        usual = np.sort(np.partition(apart, 1, axis=2)[:, :, 1])[:, len(shapes) // 2]
+        worst = np.maximum(worst, (apart / (usual[:, None, None] + _LEAST_GAP / 2)).max(axis=0))
     return worst[np.triu_indices(len(shapes), 1)]
 
 
 def _within(values: Floats, groups: list[Ints]) -> Floats:
     """(n, ...) values less the mean of their group."""
-    return np.concatenate([values[members] - values[members].mean(axis=0) for members in groups])
+    members, sizes = np.concatenate(groups), np.array([len(members) for members in groups])
+    rows, shape = values[members], (-1, *[1] * (values.ndim - 1))
+    means = np.add.reduceat(rows, np.cumsum(sizes) - sizes) / sizes.reshape(shape)
+    deviations: Floats = rows - means.repeat(sizes, axis=0)
+    return deviations
 
 
 def _without_starts(values: Floats, groups: list[Ints], ahead: Floats) -> Floats:
@@ -126,6 +130,8 @@ class _View:
         along = np.einsum("ngi,gi->ng", self._shapes, directions)
         offset = norms(self._starts[b].mean(axis=0) - self._starts[a].mean(axis=0))
         gaps = along[b].min(axis=0) - along[a].max(axis=0) - self._unexplained * offset
+        if gaps.max() <= max(self._wide, _LEAST_GAP):
+            return False
         across = np.sqrt((_within(along, [a, b]) ** 2).sum(axis=0) / max(len(a) + len(b) - 2, 1))
         caution = _LONE if min(len(a), len(b)) == 1 and len(along) > 2 else 1.0
         clear = gaps > np.maximum(caution * np.maximum(self._wide, _ACROSS * across), _LEAST_GAP)

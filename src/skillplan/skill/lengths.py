@@ -12,17 +12,21 @@ def norms(vectors: Floats) -> Floats:
 
 
 def distances(a: Floats, b: Floats) -> Floats:
-    """(M, N) distances between the rows of (M, c) and (N, c)."""
-    squares = -2 * a @ b.T
-    squares += norms(a)[:, None] ** 2
-    squares += norms(b) ** 2
+    """(..., M, N) distances between the rows of (..., M, c) and (..., N, c)."""
+    squares = -2 * a @ transposed(b)
+    squares += norms(a)[..., None] ** 2
+    squares += norms(b)[..., None, :] ** 2
     return np.sqrt(np.abs(squares, out=squares), out=squares)
 
 
 def noise_of(samples: Floats) -> float:
     """The usual length of the white noise on (N, c) samples of a smooth motion, or 0 if they are too few to tell."""
+    if len(samples) <= 30:
+        return 0.0
     # Fourth differences all but remove the motion, and multiply the noise by √70.
-    return float(np.median(norms(np.diff(samples, 4, axis=0))) / np.sqrt(70)) if len(samples) > 30 else 0.0
+    sizes = norms(np.diff(samples, 4, axis=0))
+    sizes.partition(len(sizes) // 2)
+    return float(sizes[len(sizes) // 2] / np.sqrt(70))
 
 
 def transposed(matrices: Floats) -> Floats:

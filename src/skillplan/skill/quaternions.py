@@ -7,16 +7,15 @@ continuous track tells a turn of 200° from one of −160°.
 import numpy as np
 
 from skillplan.geometry.arrays import Floats
+from skillplan.geometry.rotations import load_quaternion, multiply
+from skillplan.geometry.vectors import cross, load
 from skillplan.skill.lengths import norms
 
 _CONJUGATE = np.array([-1.0, -1.0, -1.0, 1.0])
-_LEVI_CIVITA = np.cross(np.eye(3)[:, None], np.eye(3))
 
-# Hamilton's product as a tensor, so that any number of products is one matrix multiplication.
-_PRODUCT = np.zeros((4, 4, 4))
-_PRODUCT[:3, :3, :3] = _LEVI_CIVITA
-_PRODUCT[:3, :3, 3] = -np.eye(3)
-_PRODUCT[3] = _PRODUCT[:, 3] = np.eye(4)
+# The products of `geometry` as tensors, so that any number of them is one matrix multiplication.
+_LEVI_CIVITA = np.array([[cross(load(a), load(b)) for b in np.eye(3)] for a in np.eye(3)])
+_PRODUCT = np.array([[multiply(load_quaternion(a), load_quaternion(b)) for b in np.eye(4)] for a in np.eye(4)])
 _ROTATION = np.einsum("ajc,cbi,b->abij", _PRODUCT, _PRODUCT, _CONJUGATE)[..., :3, :3].reshape(16, 9)
 
 
