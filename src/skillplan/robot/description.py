@@ -5,11 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
+from skillplan.geometry.arrays import Floats
 from skillplan.geometry.pose import Pose
 from skillplan.geometry.shapes import Shape
 from skillplan.geometry.vectors import Vector, scale
+
+Values = TypeVar("Values", float, Floats)
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,10 @@ class Drive(NamedTuple):
     joint: str
     open: float
     closed: float
+
+    def share(self, values: Values) -> Values:
+        """Of the stroke, from 0 (open) to 1 (closed)."""
+        return (values - self.open) / (self.closed - self.open)
 
 
 @dataclass(frozen=True)

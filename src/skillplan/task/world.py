@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
@@ -12,6 +13,7 @@ from skillplan.geometry.arrays import Floats
 from skillplan.geometry.pose import Pose
 from skillplan.geometry.vectors import Vector
 from skillplan.scene.scene import Scene
+from skillplan.skill.path import LEVER
 
 ToolPath = Callable[[Floats], Floats]
 """From phases (M,) to the tool's world poses (M, 7): x y z qx qy qz qw."""
@@ -45,6 +47,7 @@ class WorldState:
         poses: an obstacle that has been moved -> its world pose.
         contacts: (a link or a moved obstacle, an obstacle) that touch -> metres by which they may overlap.
         channels: a channel -> its latest command.
+        grip: how the hand is turned from the way that it was taught, while it has to stay so.
     """
 
     fingers: Mapping[str, tuple[float, float]] = field(default_factory=dict)
@@ -52,6 +55,7 @@ class WorldState:
     poses: Mapping[str, Pose] = field(default_factory=dict)
     contacts: Mapping[tuple[str, str], float] = field(default_factory=dict)
     channels: Mapping[str, float] = field(default_factory=dict)
+    grip: Pose | None = None
 
     @property
     def mode(self) -> Mode:
@@ -95,3 +99,9 @@ def with_objects(scene: Scene, objects: Mapping[str, Pose]) -> Scene:
         return scene
     obstacles = [each.moved(objects[each.name]) if each.name in objects else each for each in scene.obstacles]
     return Scene(obstacles, scene.allowed_contacts)
+
+
+def metres_apart(a: Pose, b: Pose) -> float:
+    """Between two poses, turning included."""
+    cosine = abs(sum(x * y for x, y in zip(a.orientation, b.orientation)))
+    return math.hypot(math.dist(a.position, b.position), 2 * LEVER * math.acos(min(cosine, 1.0)))

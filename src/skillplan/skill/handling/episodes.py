@@ -97,7 +97,7 @@ def _with_gripper(take: Take) -> Take:
             holds = holds_among(found, sense)
             riders = sum(_rider(hold, take) is not None for hold in holds)
             carries = sum(
-                bool(h.closing and h.opening) and _is_carry(take.tool[slice(*h.shut(take.count))]) for h in holds
+                bool(h.closing and h.opening) and is_carry(take.tool[slice(*h.shut(take.count))]) for h in holds
             )
             if riders or names_gripper(name):
                 evidence = riders, stated_sense(name, values) * sense, carries, holds[0].closing is not None
@@ -136,10 +136,10 @@ def _with_object(hold: Hold, take: Take, around: Surroundings) -> Hold:
     if last <= first or (name is None and (not hold.closing or (around.scene and around.distance(tool[0, :3]) >= FAR))):
         return replace(hold, object=name)
     if name is None:
-        return replace(hold, loose=hold.opening is not None and _is_carry(tool))
+        return replace(hold, loose=hold.opening is not None and is_carry(tool))
     path = tracks[name][first : last + 1] if name in tracks else compose(tool, relative(tool[0], around.poses[name]))
     top = int(np.argmax(path[:, 2]))
-    loose = _is_carry(path) if hold.opening else bool(path[top, 2] - path[0, 2] > _LIFTED)
+    loose = is_carry(path) if hold.opening else bool(path[top, 2] - path[0, 2] > _LIFTED)
     if around.has_shape(name):
         places = np.append(np.linspace(0, len(path) - 1, 5).astype(np.int64), top)
         loose = loose and bool(around.clearance(name, path[places]).max() > _LIFTED / 2)
@@ -154,7 +154,7 @@ def _with_object(hold: Hold, take: Take, around: Surroundings) -> Hold:
     return replace(hold, object=name, loose=loose, drop=drop)
 
 
-def _is_carry(path: Floats) -> bool:
+def is_carry(path: Floats) -> bool:
     """Whether (N, 7) poses rise clear, along a path that no hinge or slide would have made them take."""
     if len(path) < 4 or (path[:, 2] - path[0, 2]).max() < _LIFTED:
         return False
