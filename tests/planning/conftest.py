@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 import skillplan as sp
@@ -21,6 +22,17 @@ def plan(box_skill, jaco, start):
 def tool_path():
     """plan -> (200, 3) tool positions"""
     return lambda plan: plan.robot.tool_poses(plan.trajectory.at(np.linspace(0, plan.trajectory.duration, 200)))[0]
+
+
+@pytest.fixture(scope="session")
+def missed():
+    """plan, points -> metres from the tool's path to the furthest of them"""
+
+    def measure(plan, points):
+        path = plan.robot.tool_poses(plan.trajectory.at(np.linspace(0, plan.trajectory.duration, 3000)))[0]
+        return KDTree(path).query(np.atleast_2d(points))[0].max()
+
+    return measure
 
 
 @pytest.fixture(scope="session")

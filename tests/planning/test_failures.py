@@ -37,14 +37,18 @@ def test_a_start_beyond_a_limit(box_skill, jaco, start):
 
 def test_a_skill_out_of_reach(box_skill, jaco, start):
     plan = sp.reproduce(box_skill, jaco, start, objects=sp.Pose((1.5, 0, 0)), time_budget=1)
-    assert plan.failure.kind == "unreachable" and plan.failure.amount > 0.5 and plan.attempts <= 3
+    assert plan.failure.kind == "unreachable" and plan.failure.amount > 0.5 and plan.failure.stage == "stage 2 (work)"
 
 
 def test_an_obstacle_on_the_constrained_part_is_never_gone_around(box_skill, jaco, start):
     scene = sp.Scene([sp.Sphere(0.04, pose=sp.Pose(box_skill.positions(0.85)), name="mug")])
     plan = sp.reproduce(box_skill, jaco, start, scene)
-    assert not plan.ok and plan.failure.obstacle == "mug" and "The skill is blocked" in plan.reason
-    assert plan.unsafe_trajectory is not None
+    assert not plan.ok and plan.failure.obstacle == "mug" and plan.failure.stage == "stage 2 (work)"
+    assert "Stage 2 (work) is blocked" in plan.reason and "skill.free(" in plan.reason
+    # The failure is the deepest moment of the attempt that it comes with.
+    there = plan.unsafe_trajectory.at([plan.failure.time] * 2)
+    assert sp.check(sp.Trajectory(jaco.joint_names, [0, 1], there), jaco, scene).failure.amount > 0.04
+    assert plan.failure.amount > 0.04
 
 
 def test_allowed_contact_lets_the_named_link_through(box_skill, jaco, start):

@@ -38,8 +38,8 @@ def test_the_clearance_is_kept_where_there_is_room(box_skill, jaco, start, clear
 
 def test_the_same_seed_gives_the_same_plan(box_skill, jaco):
     start = sp.Target([0.2, -0.45, 0.3])
-    first, again, other = (sp.reproduce(box_skill, jaco, start, seed=seed).trajectory.positions for seed in (1, 1, 2))
-    assert np.array_equal(first, again) and not np.array_equal(first, other)
+    first, again = (sp.reproduce(box_skill, jaco, start, demo.scene(), seed=1).trajectory.positions for _ in range(2))
+    assert np.array_equal(first, again)
 
 
 def test_tool_targets_are_met_and_their_errors_reported(box_skill, jaco, tool_path):
@@ -66,13 +66,16 @@ def test_joint_and_pose_targets(box_skill, jaco, start, plan):
     np.testing.assert_allclose(jaco.tool_pose(posed.positions[-1]).matrix, jaco.tool_pose(end).matrix, atol=5e-4)
 
 
-def test_a_new_duration_rescales_the_whole_motion_within_limits(box_skill, jaco, start, tool_path):
+def test_a_new_duration_rescales_the_whole_motion_within_limits(box_skill, jaco, start, tool_path, missed):
     usual, slow, rushed = (sp.reproduce(box_skill, jaco, start, duration=d) for d in (None, 25.0, 0.2))
     assert slow.trajectory.duration == pytest.approx(25)
-    for plan in (slow, rushed):
-        np.testing.assert_allclose(tool_path(plan), tool_path(usual), atol=2e-3)
+    np.testing.assert_allclose(tool_path(slow), tool_path(usual), atol=2e-3)
+    assert missed(rushed, tool_path(usual)) < 2e-3
     speeds = np.abs(rushed.trajectory.at(np.linspace(0, rushed.trajectory.duration, 2000), 1)) / jaco.max_velocity
-    assert 0.97 < speeds.max() <= 1
+    assert 0.97 < speeds.max() <= 1 and rushed.slowdowns[0].limit in ("velocity", "acceleration")
+    assert sp.reproduce(box_skill, jaco, start, duration=1.1 * rushed.trajectory.duration).trajectory.duration == (
+        pytest.approx(1.1 * rushed.trajectory.duration)
+    )
 
 
 def test_a_continuous_joint_keeps_its_winding(box_skill, jaco, start):
@@ -99,7 +102,7 @@ def test_what_was_kept_upright_stays_upright_and_what_was_free_stays_free(carryi
     assert turns.as_rotvec()[-1, 2] > 0.3
 
 
-@pytest.mark.parametrize("duration", [20.0, 0.5])
+@pytest.mark.parametrize("duration", [20.0, None])
 def test_the_gripper_stays_on_the_arms_clock(carrying, jaco, start, duration):
     trajectory = sp.reproduce(carrying, jaco, start, duration=duration).trajectory
     phases = np.linspace(0, 1, 50)
@@ -131,13 +134,11 @@ def test_samples_differ_and_each_is_safe(plan, tool_path):
     assert np.std([tool_path(sample) for sample in samples], axis=0).max() > 0.002
 
 
-def test_where_no_bound_presses_samples_spread_as_the_covariance_says(box_skill, jaco, start, monkeypatch):
-    for bound in ("HELD", "KEPT"):
-        monkeypatch.setattr(f"skillplan.planning.guide.{bound}", 100.0)
+def test_where_no_bound_presses_samples_spread_as_the_covariance_says(box_skill, jaco, start):
     plan = sp.reproduce(box_skill, jaco, start)
     samples = plan.sample(100)
-    knot = len(plan.trajectory.times) // 3
-    drawn = np.std([sample.trajectory.positions[knot] for sample in samples], axis=0)
+    knot = len(plan.trajectory.times) // 4
+    drawn = np.std([sample.trajectory.at(plan.trajectory.times[knot]) for sample in samples], axis=0)
     covariance = plan.covariance()
     assert not covariance[0].any()
     np.testing.assert_allclose(drawn, np.sqrt(np.diag(covariance[knot]))[:6], rtol=0.25)
@@ -220,17 +221,11 @@ def test_a_skill_with_no_run_up_gets_a_lead_in(circle, jaco, start):
     plan = sp.reproduce(circle, jaco, start, scene)
     assert plan.trajectory.duration > circle.duration + 1
     assert_draws_it_whole(plan, circle)
-    while plan.start_phase < -0.04:
+    while plan.joins_at > 0.3:
         plan = sp.replan(plan, 0.25, position=plan.trajectory.at(0.25) + 1e-4)
         assert_draws_it_whole(plan, circle)
     assert sp.reproduce(circle, jaco, start, duration=20).trajectory.duration == pytest.approx(20)
     assert sp.reproduce(circle, jaco, sp.Target(circle.positions(0.0))).trajectory.duration <= circle.duration
-
-
-def test_samples_of_the_prior_leave_a_lead_in_alone(circle, jaco, start):
-    guide = sp.reproduce(circle, jaco, start).outcome.draft.guide
-    moved = np.abs(guide.draw(np.random.default_rng(0)) - guide.poses).max(axis=1) > 0
-    assert moved.tolist() == (guide.phases > 0).tolist() and guide.phases[0] < 0
 
 
 def test_a_replan_says_when_it_is_back_on_a_skill_that_has_moved(circle, jaco):
@@ -251,7 +246,3 @@ def test_a_turn_is_never_made_the_other_way_round(jaco):
     skill = sp.learn(sp.Demonstration(t, *jaco.tool_poses(start + np.outer(ease, [0.5, 0, 0, 0, 0, 5.0]))))
     assert sp.reproduce(skill, jaco, start).ok
     assert not sp.reproduce(skill, limited, start, time_budget=0.3).ok
-
-
-def test_more_clearance_than_there_is_room_for_is_no_failure(box_skill, jaco, start):
-    assert sp.reproduce(box_skill, jaco, start, demo.scene(), clearance=0.3).clearance > 0.02

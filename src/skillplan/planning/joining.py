@@ -56,7 +56,7 @@ def joined(course: Course, joints: Records, q: Floats, *, is_moving: bool = Fals
     if (stage.is_work and (lead_in or (size > 1 and not can_catch_up))) or (
         size > 1 and until - stage.begin < CATCHING_UP / 2
     ):
-        travel = Stage(LEAD_IN, False, stage.begin - max(seconds, SHORTEST_TRAVEL), stage.begin)
+        travel = Stage(LEAD_IN, False, stage.begin - round(max(seconds, SHORTEST_TRAVEL), 2), stage.begin)
         return replace(course, stages=(travel, *course.stages), joining=Joining(_after(corridor, course.begin)))
     u = ((corridor.times - stage.begin) / max(until - stage.begin, 1e-3)).clip(0, 1)
     fade = 1 - u * u * (3 - 2 * u)

@@ -101,7 +101,8 @@ class Margins:
         is_given = (
             (is_work[:, None] & self.checker.with_hand) | (margins < -TOUCH_DEPTH) | (self.checker.depths[modes] > 0)
         )
-        aims = np.where(is_given, floors, np.maximum(self._aims, floors))
+        aims = np.minimum(self._aims, np.maximum(margins, 0) + settings.AIMED_CLEARANCE + settings.ALLOWANCE)
+        aims = np.where(is_given, floors, np.maximum(aims, floors))
         foresight = np.where(self.checker.is_obstacle & ~is_given, settings.FORESIGHT, settings.FORESIGHT / 2)
         gives = np.where(is_work, settings.WORK_GIVE, settings.TRAVEL_GIVE * density**0.5)
         return Clearances(

@@ -69,7 +69,7 @@ def _on_clock(course: Course, timed: Timed, phases: Floats, values: Floats) -> t
     """A signal over the phases, as one over the trajectory's times."""
     nominal, (begin, end) = course.times_of(phases), course.span
     inner = nominal[(nominal > course.begin) & (nominal < end)]
-    kept = np.concatenate([[begin], [course.begin] * (begin < course.begin), inner, [end]])
+    kept = np.concatenate([[begin, course.begin], inner, [end]])
     times = timed.timeline.times_of(kept)
     times[0], times[-1] = 0.0, timed.trajectory.duration
     rising = np.diff(times, append=np.inf) > 1e-9

@@ -94,7 +94,7 @@ class Request:
             raise SkillplanError("Only a via-point takes a phase: the start is at 0 and the goal at 1.")
         self.clearance = _clearance(query.clearance)
         self.is_fastest = isinstance(query.duration, str) and query.duration == "fastest"
-        self.duration = None if self.is_fastest else _size(query.duration, 'The duration (or else "fastest")')
+        self.duration = None if self.is_fastest else _size(query.duration, "The duration")
         self.straight = _size(query.straight, "straight, a tolerance in metres,")
         self.level = _size(query.level, "level, a tolerance in radians,")
         self.fixed_orientation = _size(query.fixed_orientation, "fixed_orientation, a tolerance in radians,")

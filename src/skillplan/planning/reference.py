@@ -18,6 +18,7 @@ from skillplan.robot.tool_error import FREE_AXIS, POSITION, QUATERNION, WANTED_S
 from skillplan.search.ik import METRES_PER_RADIAN
 from skillplan.skill import quaternions
 from skillplan.skill.route import Route
+from skillplan.trajectory import DEFAULT_RATE
 
 _references: WeakKeyDictionary[Route, Reference] = WeakKeyDictionary()
 
@@ -60,7 +61,7 @@ class Reference:
 
     def _stage(self, route: Route, index: int, taught: Reference | None) -> Stage:
         read, (first, last) = route.stages[index], self.edges[index : index + 2]
-        stage = Stage(read.name, read.kind == "work", self.times[first], self.times[last], is_steady=bool(read.steady))
+        stage = Stage(read.name, read.kind == "work", *self.times[[first, last]].tolist(), is_steady=bool(read.steady))
         if read.afresh:
             self.samples.append(np.array([first, last]))
             return stage._replace(poses=self.corridor.wanted[[first, last]], weights=_travel_weights(route, 2))
@@ -127,7 +128,8 @@ def _clock(route: Route) -> tuple[Floats, Floats]:
     first, last = (route.path.speeds[end] > 0.1 for end in (0, -1))
     times = [share * u if first else [0.0], 1 - share * (1 - u) if last else [1.0]]
     phases = [share * (1 - eased[::-1]) if first else [0.0], 1 - share * (1 - eased) if last else [1.0]]
-    return route.duration * np.concatenate(times), np.concatenate(phases)
+    seconds = max(math.floor(route.duration * DEFAULT_RATE + 1e-6), 1) / DEFAULT_RATE  # a whole number of samples
+    return seconds * np.concatenate(times), np.concatenate(phases)
 
 
 def _sample_times(route: Route) -> Floats:

@@ -46,7 +46,7 @@ def skill_course(
     if any(stage.prior for stage in reference.stages):
         course = _conditioned(course, reference, route, observations if not course.stages[0].is_work else targets)
     if longer.any():
-        course = _on_clock(course, np.append(0.0, np.where(longer, needed, seconds).cumsum()))
+        course = _on_clock(course, np.append(0.0, (seconds + longer * (needed - seconds).round(2)).cumsum()))
     times = course.times_of(np.array([seen.phase for seen in targets])).tolist() if targets else []
     waypoints = tuple(Waypoint(name, time, target) for (name, target), time in zip(request.targets, times))
     return replace(course, waypoints=waypoints, pace=math.inf if request.is_fastest else 1.0)
