@@ -28,6 +28,12 @@ def data_folder():
     return Path(os.environ["SKILLPLAN_DATA"])
 
 
+def load_robot(name):
+    stem, tool = ROBOTS[name]
+    urdf = data_folder() / "robots" / f"{stem}.urdf"
+    return sp.Robot.from_urdf(urdf, tool, urdf.with_suffix(".srdf") if urdf.with_suffix(".srdf").exists() else None)
+
+
 class Suite:
     """A robot, a skill unless the problems have goals, and the problems. `name` may be a path to a suite."""
 

@@ -9,7 +9,7 @@ clear the detour by 3 cm and block the direct plan.
 import argparse
 
 import numpy as np
-from common import ROBOTS, data_folder, timed
+from common import ROBOTS, data_folder, load_robot, timed
 from scipy.spatial.transform import Rotation
 
 import skillplan as sp
@@ -24,12 +24,6 @@ SKILLS = (
     "panda_bottle2shelf",
     "letter_w",
 )
-
-
-def load_robot(name):
-    stem, tool = ROBOTS[name]
-    urdf = data_folder() / "robots" / f"{stem}.urdf"
-    return sp.Robot.from_urdf(urdf, tool, urdf.with_suffix(".srdf") if urdf.with_suffix(".srdf").exists() else None)
 
 
 def random_obstacle(rng, near):

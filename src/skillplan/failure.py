@@ -24,6 +24,8 @@ Kind = Literal[
     "invalid",
 ]
 
+CONTACTS: tuple[Kind, ...] = ("collision", "self-collision", "clearance")
+
 
 class Contact(NamedTuple):
     link: str

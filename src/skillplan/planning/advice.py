@@ -12,8 +12,15 @@ from skillplan.skill.skill import Skill
 
 def advised(failure: Failure, parts: Sequence[Part]) -> Failure:
     """`parts` are the steps that were planned, of which the last has failed."""
-    if skill := parts[-1].skill:
-        failure = replace(failure, message=failure.message + _cure(failure, skill))
+    query, skill, _ = parts[-1]
+    message = failure.message
+    if failure.stage and (skill or query.straight) and failure.time is not None and failure.stage not in message.lower():
+        message += f" That is in {failure.stage}."
+    if skill:
+        message += _cure(failure, skill)
+    if query.clearance and failure.kind in ("blocked", "clearance"):
+        message += f" A clearance of less than {1e3 * query.clearance:g} mm may leave a way."
+    failure = replace(failure, message=message)
     if not parts[0].query.then:
         return failure
     before = sum(part.solution.timed.trajectory.duration for part in parts[:-1] if part.solution)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -104,6 +105,14 @@ class Options:
         if self._latest is None:
             raise DeadEndError(self._failure, final=batch is None)
         return self._latest
+
+    def failure(self) -> Failure | None:
+        """Why there is no track, if a few batches find none."""
+        for _ in range(4):
+            with suppress(DeadEndError):
+                self.more()
+                return None
+        return self._failure
 
 
 def _weights(target: Target) -> Floats:

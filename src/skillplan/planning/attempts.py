@@ -7,13 +7,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from skillplan.failure import Failure
+from skillplan.failure import CONTACTS, Failure
 from skillplan.planning.anchors import DeadEndError
 from skillplan.planning.candidates import Candidate
 from skillplan.planning.query import Request
 from skillplan.planning.solution import Solution
-
-_CONTACTS = ("collision", "self-collision", "clearance")
 
 
 class Result(NamedTuple):
@@ -63,33 +61,27 @@ def search(request: Request, rounds: Iterator[list[Candidate]], nearest: Solutio
 def _shortfall(solution: Solution) -> tuple[bool, float]:
     """Which attempt to show: the shallowest collision, since that names what is in the way."""
     assert solution.failure
-    return solution.failure.kind not in _CONTACTS, solution.failure.amount or 0.0
+    return solution.failure.kind not in CONTACTS, solution.failure.amount or 0.0
 
 
 def _explained(dead_ends: dict[Candidate, Failure], nearest: Solution | None, attempts: int) -> Result:
-    """A dead end says why no plan exists. With no attempt to show, the course is run as it stands."""
-    if not dead_ends or (nearest and all(failure.kind == "blocked" for failure in dead_ends.values())):
-        assert nearest and nearest.failure
-        failure = nearest.failure
-        if dead_ends and failure.kind in _CONTACTS:
-            failure = replace(
-                failure, kind="blocked", message=f"{next(iter(dead_ends.values())).message} {failure.message}"
-            )
-        return Result(failure, nearest, attempts)
-    # Of several, one that got as far as a way is nearest to the truth, then one that is merely in collision.
-    candidate, failure = min(
-        dead_ends.items(), key=lambda pair: (pair[1].kind != "blocked", pair[1].kind not in _CONTACTS)
-    )
-    if failure.kind != "unreachable":
+    """A dead end says why no plan exists, and an attempt shows where. If none was made, the course is run blind."""
+    if not dead_ends:
+        assert nearest
+        return Result(nearest.failure, nearest, attempts)
+    # Of several, the one that got furthest is nearest to the truth: to a way, or else to poses that are in reach.
+    candidate = min(dead_ends, key=lambda each: (dead_ends[each].kind != "blocked", dead_ends[each].kind not in CONTACTS))
+    failure = candidate.target_at_fault() or dead_ends[candidate]
+    if failure.kind == "unreachable":
+        return Result(nearest.failure if nearest else failure, nearest, attempts)
+    if nearest is None or failure.kind != "blocked":
         nearest = candidate.blind_attempt()
-        if nearest.failure is None:
-            return Result(None, nearest, attempts + 1)
-        if (shown := nearest.failure).kind in _CONTACTS:
-            message = f"{failure.message} Unhindered: {shown.message}" if failure.kind == "blocked" else failure.message
-            if failure.kind != "blocked":
-                message = f"{failure.message.partition(':')[0]}: {shown.message[0].lower()}{shown.message[1:]}"
-            if failure.kind == "blocked" or shown.stage == failure.stage or shown.obstacle == failure.obstacle:
-                failure = replace(
-                    shown, kind=failure.kind, message=message.partition(" That is in")[0], stage=failure.stage
-                )
+    shown = nearest.failure
+    if shown is None:
+        return Result(None, nearest, attempts + 1)
+    if failure.kind == "blocked" and shown.kind in CONTACTS:
+        failure = replace(shown, kind="blocked", message=f"{failure.message} In the nearest attempt: {shown.message}")
+    elif shown.kind in CONTACTS and shown.obstacle == failure.obstacle:
+        message = f"{failure.message.partition(':')[0]}. {shown.message}"
+        failure = replace(shown, message=message, stage=failure.stage)
     return Result(failure, nearest, attempts)

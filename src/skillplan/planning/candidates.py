@@ -77,6 +77,16 @@ class Candidate:
         start = Start.of(self.problem.request, self.problem.course, guess)
         return self.problem.solve_from(start, min((self._solves + 1) / 2, 4.0))
 
+    def target_at_fault(self) -> Failure | None:
+        """A tool target that lies in work, and so has moved it, but that the arm cannot meet even by itself."""
+        request, course = self.problem.request, self.problem.course
+        for waypoint in course.waypoints:
+            if waypoint.target.joints is None and course.stage_at(waypoint.time).is_work:
+                anchor = Anchor.of_target(waypoint, course)
+                if failure := Options(request, self.problem.surroundings.margins, anchor, self.start).failure():
+                    return failure
+        return None
+
     def blind_attempt(self) -> Solution:
         """The course as it stands, whatever is in the way."""
         start = Start.of(self.problem.request, self.problem.course, self._guesser.guess(0, is_blind=True))

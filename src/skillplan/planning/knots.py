@@ -42,6 +42,18 @@ def travel_knots(samples: Samples) -> Ints:
     )
 
 
+def spline_fit(knots: Floats, starts_at_rest: bool, ends_at_rest: bool) -> Floats:
+    """(3, N, 2N) from values and then rates at N knots to the value, rate and acceleration there of the nearest spline.
+
+    A prior is stiff, so its mean must be a motion that the spline can make, or what is left over would bend the path.
+    """
+    basis = Basis.over(knots, starts_at_rest, ends_at_rest)
+    designs = np.array([basis.design(knots, order) for order in range(3)])
+    weights = np.append(np.ones(len(knots)), 0.1 * np.gradient(knots))
+    fit: Floats = designs @ np.linalg.pinv(weights[:, None] * np.vstack(designs[:2])) * weights
+    return fit
+
+
 def work_knots(samples: Samples, starts_at_rest: bool, ends_at_rest: bool) -> Floats:
     """The times of knots through which a spline fits the path well within its tolerance."""
     times, coordinates, bounds = samples

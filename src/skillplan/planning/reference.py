@@ -12,9 +12,9 @@ from skillplan.factors.skill_prior import SkillPrior, whiten
 from skillplan.geometry.arrays import Floats, Ints
 from skillplan.geometry.pose import NO_TURN
 from skillplan.planning.course import Stage, smoothness_weights
-from skillplan.planning.knots import Samples, travel_knots, work_knots
+from skillplan.planning.knots import Samples, spline_fit, travel_knots, work_knots
 from skillplan.planning.settings import EASING, GREATEST_TWIST, SKILL_SMOOTHNESS, TOLERANCE_METRES, TYPICAL_LENGTH
-from skillplan.robot.tool_error import FREE_AXIS, POSITION, QUATERNION, WANTED_SIZE
+from skillplan.robot.tool_error import FREE_AXIS, POSITION, QUATERNION, WANTED_SIZE, shifted
 from skillplan.search.ik import METRES_PER_RADIAN
 from skillplan.skill import quaternions
 from skillplan.skill.route import Route
@@ -29,6 +29,7 @@ class Reference:
     phases, states: (M,) each sample's phase, and its nearest support state.
     stages: the route's, with no start in view.
     samples: for each stage, the samples that are nearest to its knots.
+    fits: for each stage that has a prior, its `spline_fit`.
     boundaries: (stages + 1,) their times.
     spans: (stages, 2) how far the tool gets in each, in metres and radians.
     """
@@ -49,6 +50,7 @@ class Reference:
         self.corridor = Corridor.of(self.times, wanted, route.bounds[self.states], tracking.clip(max=1))
         self.spans = spans(wanted[self.edges[:-1]], wanted[self.edges[1:]])
         self.samples: list[Ints] = []
+        self.fits: dict[int, Floats] = {}
         self.stages = [self._stage(route, index, taught) for index in range(len(route.stages))]
         length = float(np.linalg.norm(np.diff(route.positions, axis=0), axis=1).sum())
         self.smoothness = smoothness_weights(SKILL_SMOOTHNESS, route.duration / max(length / TYPICAL_LENGTH, 1))
@@ -79,7 +81,8 @@ class Reference:
         if stage.is_work:
             return stage._replace(weights=self.corridor.bounds[samples] * TOLERANCE_METRES)
         self._forbid_unwinding(np.arange(first + 1, last))
-        prior = self._prior(route, samples)
+        self.fits[index] = taught.fits[index] if taught else spline_fit(knots, index == 0, index == len(route.stages) - 1)
+        prior = self._prior(route, samples, self.fits[index])
         return stage._replace(poses=prior.wanted, weights=_travel_weights(route, len(samples)), prior=prior)
 
     def _samples(self, rows: Ints) -> Samples:
@@ -96,8 +99,8 @@ class Reference:
             bounds[free, 3:, 3:] = np.eye(3) / GREATEST_TWIST
             self.corridor.wanted[free, FREE_AXIS] = 0
 
-    def _prior(self, route: Route, samples: Ints) -> SkillPrior:
-        states, (count, m), order = self.states[samples], route.velocities.shape, route.order
+    def _prior(self, route: Route, samples: Ints, fit: Floats) -> SkillPrior:
+        states, m, order = self.states[samples], route.velocities.shape[1], route.order
         wanted = self.corridor.wanted[samples]
         wanted[:, FREE_AXIS] = axes = route.freed_axes[states]
         entries = (6 * np.arange(order)[:, None] + np.arange(m)).ravel()
@@ -106,11 +109,11 @@ class Reference:
         kept = np.eye(3) - axes[:, :, None] * axes[:, None]  # a freed turn is no deviation, at any rate
         for spin in range(9, 6 * order, 6):
             weights[1:, :, :, spin : spin + 3] @= np.stack([kept[:-1], kept[1:]], axis=1)
-        rates, velocities = np.zeros((len(states), 6 * order - 6)), route.velocities / route.duration
-        rates[:, :m] = velocities[states] * (np.gradient(self.phases, self.times)[samples, None] * route.duration)
-        if order == 3:
-            rates[:, 6 : 6 + m] = np.gradient(velocities, route.duration / (count - 1), axis=0)[states]
-        rates[(states == 0) | (states == count - 1)] = 0
+        rates = np.zeros((len(states), 6))
+        rates[:, :m] = route.velocities[states] * np.gradient(self.phases, self.times)[samples, None]
+        coordinates = self._samples(samples).coordinates
+        poses, *derivatives = fit @ np.vstack([coordinates, rates])
+        wanted, rates = shifted(wanted, (poses - coordinates)[:, :m]), np.hstack(derivatives[: order - 1])
         return SkillPrior(np.arange(len(states)), wanted, rates, np.full(len(states), route.duration), weights)
 
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from skillplan.errors import SkillplanError
-from skillplan.geometry.arrays import Floats, Ints
+from skillplan.geometry.arrays import Floats
 from skillplan.planning.course import Course, Lesson, Stage, Waypoint
 from skillplan.planning.query import Request
 from skillplan.planning.reference import Reference, spans
@@ -140,20 +140,20 @@ def _conditioned(course: Course, reference: Reference, route: Route, seen: tuple
     expected, m, targets = route.expected(seen), route.velocities.shape[1], course.lesson.observations[1:]
     offsets = np.zeros((len(reference.states), 6))
     offsets[:, :m] = (expected - route.expected(targets) if targets else expected)[reference.states, :m]
-    stages = [
-        _shaped(stage, expected, reference.states[samples], m)
-        for stage, samples in zip(course.stages, reference.samples)
-    ]
+    stages = list(course.stages)
+    for index, fit in reference.fits.items():
+        stages[index] = _shaped(stages[index], fit, expected[reference.states[reference.samples[index]], : 2 * m])
     return replace(course, stages=tuple(stages), corridor=course.corridor._replace(offsets=offsets))
 
 
-def _shaped(stage: Stage, expected: Floats, states: Ints, m: int) -> Stage:
-    if stage.prior is None:
-        return stage
-    deviations, rates = expected[states], stage.prior.rates.copy()
-    moving = slice(int(states[0] == 0), len(states) - int(states[-1] == len(expected) - 1))
-    rates[moving, :m] += deviations[moving, m : 2 * m] / stage.prior.seconds[0]
-    wanted = shifted(stage.prior.wanted, deviations[:, :m])
+def _shaped(stage: Stage, fit: Floats, deviations: Floats) -> Stage:
+    """With the prior's mean moved by deviations (N, 2m) at its knots."""
+    assert stage.prior
+    m, rates = deviations.shape[1] // 2, stage.prior.rates.copy()
+    poses, *derivatives = fit @ np.vstack([deviations[:, :m], deviations[:, m:] / stage.prior.seconds[0]])
+    for first, change in zip(range(0, rates.shape[1], 6), derivatives):
+        rates[:, first : first + m] += change
+    wanted = shifted(stage.prior.wanted, poses)
     return stage._replace(poses=wanted, prior=stage.prior._replace(wanted=wanted, rates=rates))
 
 

@@ -37,9 +37,7 @@ def judge(checker: Checker, course: Course, schedule: Schedule, waypoints: list[
     ends = timed.timeline.times_of(schedule.ends)
     failure = _contact_with_room(checker, trajectory, ends, schedule) or missed or strayed or timed.failure
     if failure and failure.time is not None:
-        stage = course.stage_at(float(timed.timeline.nominal_at(failure.time))).name
-        where = f" That is in {stage}." if len(course.stages) > 1 or course.lesson else ""
-        failure = replace(failure, message=failure.message + where, stage=stage)
+        failure = replace(failure, stage=course.stage_at(float(timed.timeline.nominal_at(failure.time))).name)
     return Findings(failure, errors, deviation)
 
 
