@@ -6,13 +6,17 @@ noise of its surface are dropped, except those that continue a surface from fart
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
+from skillplan.errors import SkillplanError
 from skillplan.geometry.arrays import Bools, Floats
-from skillplan.geometry.shapes import Compound, Shape, triangulate
+from skillplan.geometry.shapes import Compound, triangulate
 from skillplan.robot.robot import Robot
 from skillplan.scene.fields import PointCloud
 from skillplan.scene.scene import Scene
@@ -43,7 +47,7 @@ def _cloud(cloud: PointCloud, robot: Robot, q: Floats) -> PointCloud:
     if np.all(Scene([cloud]).distance(centres) > radii):
         return cloud
     points = cloud.pose.apply(cloud.points)
-    distances, on_arm = _from_robot(points, robot, q, voxel + _MOST_NOISE + _SURROUNDINGS)
+    distances, on_arm = _from_robot(points, robot, q, voxel / 2, voxel + _MOST_NOISE + _SURROUNDINGS)
     touching = points[on_arm & (distances < voxel / 2)]
     if len(touching) == 0 or np.linalg.norm(np.ptp(touching, axis=0)) < _LEAST_IMAGE:
         return cloud
@@ -60,32 +64,49 @@ def _cloud(cloud: PointCloud, robot: Robot, q: Floats) -> PointCloud:
     return replace(cloud, points=cloud.pose.inverse().apply(below) if dropped.all() else cloud.points[~dropped])
 
 
-def _from_robot(points: Floats, robot: Robot, q: Floats, within: float) -> tuple[Floats, Bools]:
-    """Each point's signed distance from the robot, or infinity beyond `within`, and whether the nearest link moves."""
+class _Solid(NamedTuple):
+    """Shapes in the frame that `Robot.link_poses` gives for a link or a held object, and a box around them."""
+
+    link: str
+    scene: Scene
+    lower: Floats
+    upper: Floats
+
+
+def _from_robot(points: Floats, robot: Robot, q: Floats, touching: float, within: float) -> tuple[Floats, Bools]:
+    """Each point's signed distance from the robot, and whether the nearest link moves.
+
+    It is infinite beyond `within`. Below `touching`, it is that of the first link found so near.
+    """
     distances, on_arm = np.full(len(points), np.inf), np.zeros(len(points), np.bool_)
-    poses = robot.link_poses(q)
-    centres, radii = robot.spheres(q)
-    lower, upper = (centres - radii[:, None]).min(axis=0) - within, (centres + radii[:, None]).max(axis=0) + within
-    around = np.flatnonzero(((points > lower) & (points < upper)).all(axis=1))
-    for link, (solid, lower, upper) in _link_solids(robot).items():
-        local = poses[link].inverse().apply(points[around])
+    poses, solids = robot.link_poses(q), _solids(robot)
+    corners = np.vstack([poses[one.link].apply(list(product(*zip(one.lower, one.upper)))) for one in solids])
+    lowest, highest = corners.min(axis=0) - within, corners.max(axis=0) + within
+    undecided = np.flatnonzero(((points > lowest) & (points < highest)).all(axis=1))
+    for link, scene, lower, upper in solids:
+        local = poses[link].inverse().apply(points[undecided])
         inside = ((local > lower - within) & (local < upper + within)).all(axis=1)
-        found = solid.distance(local[inside])
-        is_nearer = found < np.minimum(distances[around[inside]], within)
-        nearer = around[inside][is_nearer]
-        distances[nearer], on_arm[nearer] = found[is_nearer], robot.mounts[link].row > 0
+        found, places = scene.distance(local[inside]), undecided[inside]
+        is_nearer = found < np.minimum(distances[places], within)
+        distances[places[is_nearer]], on_arm[places[is_nearer]] = found[is_nearer], robot.mounts[link].row > 0
+        undecided = undecided[distances[undecided] >= touching]
     return distances, on_arm
 
 
 @lru_cache(maxsize=4)
-def _link_solids(robot: Robot) -> dict[str, tuple[Scene, Floats, Floats]]:
-    """The shapes of each link and held object in the frame that `Robot.link_poses` gives, and a box around them."""
-    shapes: dict[str, list[Shape]] = {link: geometry.read() for link, geometry in robot.description.solids.items()}
-    solids = {}
-    for link, parts in (shapes | {shape.name: [shape] for shape in robot.held}).items():
+def _solids(robot: Robot) -> list[_Solid]:
+    """What is checked, and then the slower visual shapes, which are what a camera sees and may stick out."""
+    description = robot.description
+    shapes = [(link, geometry.read()) for link, geometry in description.solids.items()]
+    shapes += [(shape.name, [shape]) for shape in robot.held]
+    for link in filter(description.visual.__contains__, description.collision):
+        with suppress(SkillplanError):  # a description that was copied for planning often lacks its visual meshes
+            shapes.append((link, description.visual[link].read()))
+    solids = []
+    for link, parts in shapes:
         whole = Compound(parts)
         vertices = triangulate(whole)[0]
-        solids[link] = Scene([whole]), vertices.min(axis=0), vertices.max(axis=0)
+        solids.append(_Solid(link, Scene([whole]), vertices.min(axis=0), vertices.max(axis=0)))
     return solids
 
 
