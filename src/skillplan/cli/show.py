@@ -11,11 +11,10 @@ import skillplan as sp
 from skillplan import viz
 from skillplan.cli import values
 from skillplan.cli.facts import stage_facts
-from skillplan.cli.options import Pairs, object_options, required, robot_options, scene_options
+from skillplan.cli.options import object_options, required, robot_options, scene_options
 from skillplan.cli.output import Status, answer
 from skillplan.cli.paths import INPUT, OUTPUT, check_outputs, command
 from skillplan.errors import SkillplanError
-from skillplan.formats.documents import unique_keys
 
 skill_option = click.option("--skill", type=INPUT, help="With a trajectory, also draw this skill's 95% tube.")
 
@@ -28,13 +27,6 @@ skill_option = click.option("--skill", type=INPUT, help="With a trajectory, also
 @skill_option
 @object_options
 @click.option("--view", metavar="AZIMUTH,ELEVATION", help="In degrees.  [default: where the path shows best]")
-@click.option(
-    "--carry",
-    type=values.PAIR,
-    multiple=True,
-    metavar="OBSTACLE=SECONDS",
-    help="In a .gif, draw it going along with the tool from then on.",
-)
 def show(
     path: Path,
     output: Path,
@@ -43,7 +35,6 @@ def show(
     skill: Path | None,
     objects: dict[str, sp.Pose] | sp.Pose | None,
     view: str | None,
-    carry: Pairs,
 ) -> Status:
     """Draw a skill, or a trajectory in its scene.
 
@@ -55,9 +46,8 @@ def show(
     check_suffix(output)
     check_outputs([output])
     angles = None if view is None else values.numbers(view)
-    carried = {name: values.number(text) for name, text in unique_keys(carry).items()}
     subject = load_subject(path, robot, scene, skill, objects)
-    viz.save(subject, output, scene=scene if is_skill(path) else None, view=angles, carry=carried)
+    viz.save(subject, output, scene=scene if is_skill(path) else None, view=angles)
     if isinstance(subject, sp.Skill):
         stages = [stage_facts(stage) for stage in subject.stages]
         return answer({"stages": stages, "files": [output]}, f"{subject!r}\nWrote {output}.")

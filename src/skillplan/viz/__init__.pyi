@@ -2,6 +2,7 @@ from .motion import Motion as Motion
 from .motion_plots import plot_clearance as plot_clearance
 from .motion_plots import plot_joint as plot_joint
 from .motion_plots import plot_rates as plot_rates
+from .motion_plots import plot_stages as plot_stages
 from .paper import prior_figure as prior_figure
 from .paper import reproductions_figure as reproductions_figure
 from .saving import save as save

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from PIL import Image
 
-from skillplan.geometry.arrays import Floats, checked_size
+from skillplan.geometry.arrays import Floats
 from skillplan.viz import style
 from skillplan.viz.motion import Motion
-from skillplan.viz.solids import Solid, placed_obstacles
 from skillplan.viz.space_plots import arm_at, viewport_for
 from skillplan.viz.viewport import View
 
@@ -22,9 +21,9 @@ _LONGEST = 6.0  # s; a longer motion is played faster
 _HOLD = 1.2  # s on the last frame
 
 
-def write_gif(motion: Motion, path: Path, view: View | None, carry: Mapping[str, float]) -> None:
-    """Play the motion to its end, or to the moment at which it fails. See `save` for `carry`."""
-    frames = list(_frames(motion, view, carry))
+def write_gif(motion: Motion, path: Path, view: View | None) -> None:
+    """Play the motion to its end, or to the moment at which it fails."""
+    frames = list(_frames(motion, view))
     # One palette and no dithering: what does not move then stays the same, and takes no room.
     samples = Image.fromarray(np.vstack([np.asarray(frames[index]) for index in (0, len(frames) // 2, -1)]))
     palette = samples.quantize(255, Image.Quantize.MEDIANCUT)
@@ -38,9 +37,8 @@ def _frame_times(motion: Motion) -> Floats:
     return np.linspace(start, end, round(min(end - start, _LONGEST) / _FRAME) + 1)
 
 
-def _frames(motion: Motion, view: View | None, carry: Mapping[str, float]) -> Iterator[Image.Image]:
-    loads = _Loads(motion, carry)
-    viewport = viewport_for([motion], (2 * _HEIGHT, 2 * _WIDTH), view, leave_out=carry)
+def _frames(motion: Motion, view: View | None) -> Iterator[Image.Image]:
+    viewport = viewport_for([motion], (2 * _HEIGHT, 2 * _WIDTH), view)
     figure = style.new_figure(1, 1)
     figure.set_layout_engine("none")
     figure.set_size_inches(_WIDTH / figure.dpi, (_HEIGHT + _CAPTION) / figure.dpi)
@@ -50,6 +48,7 @@ def _frames(motion: Motion, view: View | None, carry: Mapping[str, float]) -> It
     colour = style.DANGER if motion.failure else style.INK
     figure.text(0.015, 0.985, style.paragraph(motion.headline, 58), color=colour, va="top", **style.LITERAL)
     clock = figure.text(0.985, 0.985, "", color=style.INK, ha="right", va="top", family="monospace")
+    caption = figure.text(0.015, 0.015, "", color=style.INK, **style.LITERAL)
     if motion.skill:
         viewport.draw_tube(ax, motion.skill)
         for example in motion.skill.demonstrations if motion.skill.unplaced is None else ():
@@ -60,28 +59,15 @@ def _frames(motion: Motion, view: View | None, carry: Mapping[str, float]) -> It
     times = _frame_times(motion)
     for time in times:
         clock.set_text(f"{time:.1f} s")
+        caption.set_text(style.label(motion.caption(time), 70))
         for line in ax.lines[backdrop:]:
             line.remove()
-        viewport.draw_path(ax, motion.path[motion.times <= time] if motion.trajectory else motion.path, style.PATH)
+        past = np.flatnonzero(motion.times[: len(motion.path)] <= time)
+        viewport.draw_path(ax, motion.path[past], style.PATH)
+        viewport.draw_work(ax, motion.stages, motion.times[past], motion.path[past])
         canvas.draw()  # type: ignore[no-untyped-call]
-        arm = [*arm_at(motion, time, blame=time == times[-1]), *loads.at(time)]
+        arm = arm_at(motion, time, blame=time == times[-1])
         frame = Image.new("RGBA", (_WIDTH, _HEIGHT + _CAPTION), "white")
         frame.alpha_composite(Image.fromarray(viewport.pixels(arm)[::-1]).reduce(2), (0, _CAPTION))
         frame.alpha_composite(Image.fromarray(np.asarray(canvas.buffer_rgba())))  # type: ignore[no-untyped-call]
         yield frame.convert("RGB")
-
-
-class _Loads:
-    """Obstacles that go along with the tool point, without turning, each from a time onward."""
-
-    def __init__(self, motion: Motion, carry: Mapping[str, float]) -> None:
-        self._motion, solids = motion, list(placed_obstacles(motion.scene).values()) if carry else []
-        self._loads = [
-            (solids[motion.scene.index(name)], checked_size(time, f"The time for {name!r}", allow_zero=True))
-            for name, time in carry.items()
-        ]
-
-    def at(self, time: float) -> Iterator[Solid]:
-        for solid, since in self._loads:
-            then, now = self._motion.robot.tool_poses(self._motion.joints(np.array([since, max(since, time)])))[0]
-            yield Solid(solid.vertices + now - then, solid.faces, style.CARRIED)

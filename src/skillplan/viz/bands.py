@@ -85,12 +85,10 @@ def duration_of(skill: Skill, example: Example) -> float:
 
 
 def tube_pieces(route: Route) -> list[Floats]:
-    """Runs of `tube_rings`, without the travel that is planned afresh, of which the tube says nothing."""
-    followed = np.zeros(len(route.phases), dtype=np.bool_)
-    for stage in route.stages:
-        followed[stage.first : stage.last + 1] |= not stage.afresh
-    rings = tube_rings(route)
-    return [rings[first:end] for first, end in runs(followed)]
+    """Runs of `tube_rings`, but only those of work if the route's travel is planned afresh."""
+    if not any(stage.afresh for stage in route.stages):
+        return [tube_rings(route)]
+    return [tube_rings(route)[first:end] for first, end in runs(route.work)]
 
 
 def tube_rings(route: Route, sides: int = 20) -> Floats:

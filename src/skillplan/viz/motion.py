@@ -2,25 +2,33 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from skillplan.collision.checker import Checker
+from skillplan.collision.meeting import fit_scene
 from skillplan.errors import SkillplanError
 from skillplan.failure import Failure
 from skillplan.geometry.arrays import Floats
+from skillplan.geometry.pose import Pose
 from skillplan.planning.checking import check
-from skillplan.planning.clearance import clearances
-from skillplan.planning.plan import Plan
+from skillplan.planning.clearance import gaps
+from skillplan.planning.plan import Plan, PlanEvent, PlanStage
 from skillplan.planning.query import Query
 from skillplan.planning.target import as_target
 from skillplan.robot.robot import Robot
 from skillplan.scene.scene import Scene
 from skillplan.skill.skill import Skill
+from skillplan.task.world import WorldState
 from skillplan.trajectory import Trajectory
+from skillplan.viz.changes import event_text, with_fingers, worth_naming
 
 _SAMPLES = 300
+_UNCHANGED = WorldState()
+_EVENT_SHOWN = 1.0  # s
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,6 +39,7 @@ class Motion:
         trajectory: None for a plan that failed before any attempt.
         still: the joint positions to show in that case, if the query has any.
         query: what was asked, if this is a plan.
+        stages, events, state_at: as those of a plan.
     """
 
     robot: Robot
@@ -41,6 +50,9 @@ class Motion:
     skill: Skill | None = None
     still: Floats | None = None
     query: Query | None = None
+    stages: tuple[PlanStage, ...] = ()
+    events: tuple[PlanEvent, ...] = ()
+    state_at: Callable[[float], WorldState] = lambda _: _UNCHANGED
 
     @classmethod
     def checked(
@@ -48,7 +60,7 @@ class Motion:
     ) -> Motion:
         """Check any trajectory, such as one from a file, in order to draw it."""
         verdict = check(trajectory, robot, scene)
-        return cls(robot, scene or Scene(), trajectory, verdict.failure, verdict.clearance, skill)
+        return cls(robot, fit_scene(scene or Scene(), robot), trajectory, verdict.failure, verdict.clearance, skill)
 
     @classmethod
     def of(cls, plan: Plan | Motion) -> Motion:
@@ -61,7 +73,10 @@ class Motion:
             )
         trajectory = plan.trajectory if plan.ok else plan.unsafe_trajectory
         still = None if trajectory else _telling_joints(plan)
-        return cls(plan.robot, plan.scene, trajectory, plan.failure, plan.clearance, plan.skill, still, plan.query)
+        return cls(
+            plan.robot, plan.scene, trajectory, plan.failure, plan.clearance, plan.skill, still, plan.query,
+            plan.stages, plan.events, plan.state_at,
+        )  # fmt: skip
 
     @property
     def headline(self) -> str:
@@ -84,11 +99,12 @@ class Motion:
 
     @cached_property
     def times(self) -> Floats:
-        """Enough to draw curves by, among them the moment of failure and each joint's extremes."""
+        """Enough to draw curves by, among them the moment of failure, each joint's extremes and the stages' ends."""
         if self.trajectory is None:
             return np.zeros(1)
         even = np.linspace(self.trajectory.times[0], self.trajectory.times[-1], _SAMPLES)
-        return np.union1d(even, [*self.trajectory.extremes.times.ravel(), self.moment or even[0]])
+        ends = [min(stage.end, even[-1]) for stage in self.stages]
+        return np.union1d(even, [*self.trajectory.extremes.times.ravel(), *ends, self.moment or even[0]])
 
     @cached_property
     def path(self) -> Floats:
@@ -97,8 +113,20 @@ class Motion:
 
     @cached_property
     def clearances(self) -> Floats:
-        """(M,) metres from the arm to the nearest obstacle at `times`, up to 1."""
-        return clearances(self.curve, self.robot, self.scene, self.times)
+        """(M,) metres at `times` from the arm or its load to the nearest obstacle, up to 1. Meant contact aside."""
+        numbers = {state: number for number, state in enumerate(dict.fromkeys(self._states))}
+        checker = Checker(self.robot, self.scene, [state.mode for state in numbers])
+        return gaps(checker, self.joints(self.times).copy(), np.array([numbers[state] for state in self._states]))
+
+    @cached_property
+    def moving(self) -> tuple[str, ...]:
+        """The obstacles that are carried or pushed at any time."""
+        names = {name for state in set(self._states) for name in (*state.loads, *state.poses)}
+        return tuple(name for name in self.scene.names if name in names)
+
+    @cached_property
+    def _states(self) -> list[WorldState]:
+        return [self.state_at(time) for time in self.times]
 
     @property
     def telling_time(self) -> float:
@@ -127,6 +155,24 @@ class Motion:
     def joints_at(self, time: float) -> Floats | None:
         """None if nothing says where the arm is."""
         return self.joints(np.array([time]))[0] if self.trajectory else self.still
+
+    def link_poses_at(self, time: float) -> dict[str, Pose]:
+        """Every link in the world, with the fingers as commanded; none if nothing says where the arm is."""
+        q = self.joints_at(time)
+        return {} if q is None else with_fingers(self.robot, self.state_at(time), self.trajectory, time).link_poses(q)
+
+    def object_poses_at(self, time: float) -> dict[str, Pose]:
+        """Those of `moving`, in the world."""
+        if not self.moving or (q := self.joints_at(time)) is None:
+            return {}
+        scene = self.state_at(time).scene(self.scene, self.robot.tool_pose(q))
+        return {name: scene.obstacles[scene.index(name)].pose for name in self.moving}
+
+    def caption(self, time: float) -> str:
+        """The stage at a time, and what has just happened."""
+        begun = [stage.name for stage in self.stages if stage.begin <= time]
+        recent = [event_text(one) for one in worth_naming(self.events) if 0 <= time - one.time <= _EVENT_SHOWN]
+        return ": ".join(begun[-1:] + recent[-1:])
 
     def __repr__(self) -> str:
         return f"<Motion: {self.headline}>"

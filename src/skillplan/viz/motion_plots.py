@@ -1,4 +1,4 @@
-"""A motion over time, each plot on one pair of axes. A red line marks the moment of failure."""
+"""A motion over time, each plot on one pair of axes. Work is shaded, and a red line marks the moment of failure."""
 
 from __future__ import annotations
 
@@ -9,7 +9,9 @@ import numpy as np
 from skillplan.errors import SkillplanError, listing
 from skillplan.planning.plan import Plan
 from skillplan.viz import style
+from skillplan.viz.changes import event_text, worth_naming
 from skillplan.viz.motion import Motion
+from skillplan.viz.stages import draw_strip, shade_work
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -60,11 +62,25 @@ def plot_clearance(plan: Plan | Motion, ax: Axes | None = None) -> Axes:
     return _finish(ax, motion, "clearance (mm)")
 
 
+def plot_stages(plan: Plan | Motion, ax: Axes | None = None) -> Axes:
+    """The work and the travel over time, with the grasps and releases, or else the contacts."""
+    motion, ax = Motion.of(plan), style.given_or_new(ax)
+    draw_strip(
+        ax,
+        motion.stages,
+        motion.curve.times[[0, -1]],
+        [(one.time, event_text(one)) for one in worth_naming(motion.events)],
+    )
+    if motion.moment is not None:
+        ax.axvline(motion.moment, color=style.DANGER, linewidth=2)
+    return ax
+
+
 def draw_channel(ax: Axes, motion: Motion, name: str) -> None:
     """An extra signal, such as a gripper's."""
     ax.plot(*motion.curve.channels[name], color=style.INK)
     ax.set_title(style.label(name, 22), size="medium", **style.LITERAL)
-    _finish(ax, motion, "channel (not checked)")
+    _finish(ax, motion, "command")
 
 
 def _check_derivative(derivative: int, lowest: int) -> None:
@@ -79,6 +95,7 @@ def _draw_limits(ax: Axes, lower: float, upper: float) -> None:
 
 
 def _finish(ax: Axes, motion: Motion, ylabel: str) -> Axes:
+    shade_work(ax, motion.stages)
     if motion.moment is not None:
         ax.axvline(motion.moment, color=style.DANGER, linewidth=1.2)
     style.tidy(ax, "time (s)", ylabel)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -25,21 +24,16 @@ def save(
     *,
     scene: Scene | None = None,
     view: View | None = None,
-    carry: Mapping[str, float] | None = None,
 ) -> None:
     """Write `skill_figure` or `plan_figure` as PNG, SVG or PDF, or a motion as an animated GIF.
 
     Args:
         scene: obstacles to draw with a skill; a plan has its own.
         view: azimuth and elevation in degrees; by default, from wherever the path shows best.
-        carry: for a GIF, obstacles that go along with the tool, each from a time in seconds. This is for
-            illustration: the check knows them only where the scene has them.
     """
     from skillplan.viz import animation, sheets
 
     suffix = check_suffix(path)
-    if carry and suffix != ".gif":
-        raise SkillplanError("Only a .gif can show an obstacle being carried.")
     if isinstance(subject, Skill) and suffix == ".gif":
         raise SkillplanError("A .gif shows a plan or a trajectory; a skill is drawn as .png, .svg or .pdf.")
     if scene is not None and not isinstance(subject, Skill):
@@ -48,7 +42,7 @@ def save(
         if isinstance(subject, Skill):
             sheets.skill_figure(subject, scene=scene, view=view).savefig(scratch, format=suffix[1:])
         elif suffix == ".gif":
-            animation.write_gif(Motion.of(subject), scratch, view, carry or {})
+            animation.write_gif(Motion.of(subject), scratch, view)
         else:
             sheets.plan_figure(subject, view=view).savefig(scratch, format=suffix[1:])
 

@@ -14,7 +14,7 @@ from skillplan.skill.summary import stage_line
 from skillplan.viz import style
 from skillplan.viz.bands import quantity_rows
 from skillplan.viz.motion import Motion
-from skillplan.viz.motion_plots import draw_channel, plot_clearance, plot_joint, plot_rates
+from skillplan.viz.motion_plots import draw_channel, plot_clearance, plot_joint, plot_rates, plot_stages
 from skillplan.viz.paper import draw_prior
 from skillplan.viz.skill_plots import checked_skill, plot_alignment
 from skillplan.viz.space_plots import plot_paths, plot_scene
@@ -35,21 +35,21 @@ def skill_figure(skill: Skill, *, scene: Scene | None = None, view: View | None 
     figure = style.new_figure(13, sum(heights))
     above, middle, below = figure.subfigures(3, 1, height_ratios=heights, squeeze=False)[:, 0]
     strip = above.add_subplot()
-    draw_strip(strip, skill.stages)
+    draw_strip(strip, skill.stages, (0, skill.duration))
     strip.set_xlabel(lines, loc="left", ma="left", size="small", linespacing=1.5, **style.LITERAL)
-    strip.xaxis.set_major_formatter("{x:g} s")
     draw_prior(middle, skill)
     _draw_demonstrations(below, skill, scene, view)
     return figure
 
 
 def plan_figure(plan: Plan | Motion, *, view: View | None = None) -> Figure:
-    """The verdict, the path in its scene from two sides, the clearance, and the joints against their limits."""
+    """The verdict, the path in its scene from two sides, the stages, the clearance, and the joints."""
     motion = Motion.of(plan)
     joints, channels = motion.robot.joint_names, list(motion.trajectory.channels if motion.trajectory else ())
     joint_rows = math.ceil((len(joints) + len(channels)) / _JOINTS_IN_A_ROW)
     joint_columns = math.ceil((len(joints) + len(channels)) / joint_rows)
-    heights = [5.4, 2.3, 1.9 * joint_rows] if motion.trajectory else [5.4]
+    strip = [1.1] if motion.events else [0.6] if len(motion.stages) > 1 else []
+    heights = [5.4, *strip, 2.3, 1.9 * joint_rows] if motion.trajectory else [5.4]
     figure = style.new_figure(13, 0.5 + sum(heights))
     colour = style.DANGER if motion.failure else style.INK
     figure.suptitle(style.paragraph(motion.headline, 120), color=colour, weight="bold", **style.LITERAL)
@@ -57,14 +57,16 @@ def plan_figure(plan: Plan | Motion, *, view: View | None = None) -> Figure:
     for ax, angles in zip(parts[0].subplots(1, 2), (view, FROM_ABOVE)):
         plot_scene(motion, ax, view=angles)
     if motion.trajectory:
-        clearance, velocities, accelerations = parts[1].subplots(1, 3)
+        if strip:
+            plot_stages(motion, parts[1].add_subplot())
+        clearance, velocities, accelerations = parts[-2].subplots(1, 3)
         plot_clearance(motion, clearance)
         plot_rates(motion, velocities)
         plot_rates(motion, accelerations, derivative=2)
         for place, joint in enumerate(joints, 1):
-            plot_joint(motion, joint, parts[2].add_subplot(joint_rows, joint_columns, place))
+            plot_joint(motion, joint, parts[-1].add_subplot(joint_rows, joint_columns, place))
         for place, name in enumerate(channels, len(joints) + 1):
-            draw_channel(parts[2].add_subplot(joint_rows, joint_columns, place), motion, name)
+            draw_channel(parts[-1].add_subplot(joint_rows, joint_columns, place), motion, name)
     return figure
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cache, lru_cache
 from typing import NamedTuple
 
@@ -46,27 +46,27 @@ def link_solids(robot: Robot) -> dict[str, Solid]:
     return solids | {shape.name: _joined([shape], style.TOUCHABLE) for shape in robot.held}
 
 
-def obstacle_solids(scene: Scene) -> dict[str, Solid]:
-    """Each obstacle in its own frame."""
+@lru_cache(maxsize=2)
+def obstacle_solids(scene: Scene, moving: tuple[str, ...] = ()) -> dict[str, Solid]:
+    """Each obstacle in its own frame. Those that the task is `moving` have a colour of their own."""
     touchable = {name for _, name in scene.allowed_contacts}
     solids = {}
     for obstacle in scene.obstacles:
         vertices, faces = _surface(obstacle)
-        colour = style.TOUCHABLE if obstacle.name in touchable else style.OBSTACLE
         is_backdrop = len(vertices) and sorted(np.ptp(vertices, axis=0))[1] >= _BACKDROP_EDGE
-        solids[obstacle.name] = Solid(vertices, faces, style.BACKDROP if is_backdrop else colour)
+        colour = style.BACKDROP if is_backdrop else style.TOUCHABLE if obstacle.name in touchable else style.OBSTACLE
+        solids[obstacle.name] = Solid(vertices, faces, style.CARRIED if obstacle.name in moving else colour)
     return solids
 
 
 def placed_obstacles(scene: Scene) -> dict[str, Solid]:
     """Each obstacle in the world."""
-    return {one.name: solid.placed(one.pose) for one, solid in zip(scene.obstacles, obstacle_solids(scene).values())}
+    return placed(obstacle_solids(scene), {one.name: one.pose for one in scene.obstacles})
 
 
-def placed_links(robot: Robot, q: Floats | None) -> dict[str, Solid]:
-    """Each link in the world; none without joint positions."""
-    poses = {} if q is None else robot.link_poses(q)
-    return {link: solid.placed(poses[link]) for link, solid in link_solids(robot).items() if poses}
+def placed(solids: dict[str, Solid], poses: Mapping[str, Pose]) -> dict[str, Solid]:
+    """Those that have a pose, at that pose."""
+    return {name: solid.placed(poses[name]) for name, solid in solids.items() if name in poses}
 
 
 def blamed(solids: dict[str, Solid], culprits: frozenset[str], colour: str) -> dict[str, Solid]:

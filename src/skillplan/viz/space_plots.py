@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,7 +15,7 @@ from skillplan.viz import style
 from skillplan.viz.bands import is_planar, tube_pieces
 from skillplan.viz.motion import Motion
 from skillplan.viz.skill_plots import checked_skill
-from skillplan.viz.solids import blamed, placed_links, placed_obstacles
+from skillplan.viz.solids import Solid, blamed, link_solids, obstacle_solids, placed, placed_obstacles
 from skillplan.viz.viewport import FROM_ABOVE, Arm, View, Viewport, image_shape
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 def plot_scene(
     plan: Plan | Motion, ax: Axes | None = None, *, time: float | None = None, view: View | None = None
 ) -> Axes:
-    """The tool's path among the obstacles, with the arm and the skill's 95% tube.
+    """The tool's path among the obstacles, with the work, the arm, the objects that it moves and the skill's 95% tube.
 
     Args:
         ax: ordinary 2D axes.
@@ -64,20 +64,21 @@ def draw_motions(
     """The paths of all, with the scene, the skill and the arm of the first."""
     first, viewport = motions[0], viewport_for(motions, image_shape(ax), view)
     ends = [arm_at(first, end) for end in first.times[[0, -1]]] if ghosts and first.trajectory else []
-    viewport.draw(ax, arm_at(first, first.telling_time if time is None else time, blame=time is None), ends)
+    shown = first.telling_time if time is None else time
+    viewport.draw(ax, arm_at(first, shown, blame=time is None), ends)
     if first.skill:
         viewport.draw_tube(ax, first.skill)
     for index, motion in enumerate(motions):
         viewport.draw_path(ax, motion.path, style.DANGER if motion.failure else style.series_colour(index))
-    viewport.draw_names(ax)
+    if first.failure is None:
+        viewport.draw_work(ax, first.stages, first.times, first.path)
+    viewport.draw_names(ax, _objects_at(first, shown))
 
 
-def viewport_for(
-    motions: Sequence[Motion], shape: tuple[int, int], view: View | None, leave_out: Collection[str] = ()
-) -> Viewport:
-    """With room for all the motions, and with the scene of the first."""
+def viewport_for(motions: Sequence[Motion], shape: tuple[int, int], view: View | None) -> Viewport:
+    """With room for all the motions, and with what stands still in the scene of the first."""
     first = motions[0]
-    obstacles = {name: solid for name, solid in placed_obstacles(first.scene).items() if name not in leave_out}
+    obstacles = {name: solid for name, solid in placed_obstacles(first.scene).items() if name not in first.moving}
     paths = np.vstack([motion.path for motion in motions])
     if not len(paths):
         paths = first.skill.positions() if first.skill else np.array([first.robot.base.position])
@@ -86,6 +87,12 @@ def viewport_for(
 
 
 def arm_at(motion: Motion, time: float, *, blame: bool = False) -> Arm:
-    """In the world; with `blame`, the links at fault are red."""
-    links = placed_links(motion.robot, motion.joints_at(time))
-    return list(blamed(links, motion.culprits[0] if blame else frozenset(), style.DANGER).values())
+    """The links and the objects that move, in the world. With `blame`, those at fault are red."""
+    solids = placed(link_solids(motion.robot), motion.link_poses_at(time)), _objects_at(motion, time)
+    at_fault, struck = motion.culprits if blame else (frozenset(), frozenset())
+    links, objects = (blamed(part, at_fault, style.DANGER) for part in solids)
+    return [*links.values(), *blamed(objects, struck, style.STRUCK).values()]
+
+
+def _objects_at(motion: Motion, time: float) -> dict[str, Solid]:
+    return placed(obstacle_solids(motion.scene, motion.moving), motion.object_poses_at(time))

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from skillplan.geometry.arrays import Floats
 from skillplan.viz import style
@@ -36,9 +37,9 @@ def shade_work(ax: Axes, stages: Sequence[Span]) -> None:
             ax.axvspan(stage.begin, stage.end, color=style.WORK, alpha=0.08, linewidth=0, zorder=0)
 
 
-def draw_strip(ax: Axes, stages: Sequence[Span], events: Sequence[tuple[float, str]] = ()) -> None:
-    """A bar for each stage between heights 0 and 1, and above them the events, as (seconds, what happens)."""
-    length = stages[-1].end - stages[0].begin
+def draw_strip(ax: Axes, stages: Sequence[Span], ends: ArrayLike, events: Sequence[tuple[float, str]] = ()) -> None:
+    """A bar for each stage between two `ends` in seconds, and above them the events, as (seconds, what happens)."""
+    length = np.ptp(ends)
     for number, stage in enumerate(stages, 1):
         colour = style.WORK if stage.kind == "work" else style.PATH
         ax.fill_between([stage.begin, stage.end], 0, 1, facecolor=colour, edgecolor="white", linewidth=1.5)
@@ -50,7 +51,8 @@ def draw_strip(ax: Axes, stages: Sequence[Span], events: Sequence[tuple[float, s
         height = 1.3 + 0.9 * (index % 2)  # neighbours take turns, so that their texts do not meet
         ax.plot([time, time], [1, height], color=style.INK, linewidth=0.8)
         ax.text(time, height, style.label(text), in_layout=False, **look)
-    ax.set(xlim=(stages[0].begin, stages[-1].end), ylim=(0, 3.1 if events else 1), yticks=[])
+    ax.set(xlim=ends, ylim=(0, 3.1 if events else 1), yticks=[])
+    ax.xaxis.set_major_formatter("{x:g} s")
     ax.spines[["top", "right", "left"]].set_visible(False)
 
 

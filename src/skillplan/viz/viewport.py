@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -112,11 +112,12 @@ class Viewport:
             outline = Path.make_compound_path_from_polys(triangles)
             ax.add_collection(PathCollection([outline], facecolor=style.SKILL, linewidth=0, alpha=0.14))
 
-    def draw_names(self, ax: Axes) -> None:
+    def draw_names(self, ax: Axes, more: Mapping[str, Solid] | None = None) -> None:
         """Of an obstacle that is hit, and of all if they are few."""
-        few = len(self.obstacles) <= _MOST_NAMES
+        solids = {**self.obstacles, **(more or {})}
+        few = len(solids) <= _MOST_NAMES
         look: dict[str, Any] = {"textcoords": "offset points", "ha": "center", "va": "top", "size": "small"}
-        for name, solid in self.obstacles.items():
+        for name, solid in solids.items():
             if solid.colour == style.STRUCK or (few and solid.colour != style.BACKDROP):
                 flat = self.camera.flatten(solid.vertices)
                 foot = flat[:, 0].mean(), flat[:, 1].min()

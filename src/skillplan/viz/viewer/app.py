@@ -13,8 +13,10 @@ from skillplan.planning.plan import Plan
 from skillplan.planning.query import Query
 from skillplan.scene.scene import Scene
 from skillplan.skill.skill import Skill
+from skillplan.skill.summary import stage_line
 from skillplan.viz import style
 from skillplan.viz.motion import Motion
+from skillplan.viz.stages import work_paths
 from skillplan.viz.viewer import panel
 from skillplan.viz.viewer.command_line import CommandLine
 from skillplan.viz.viewer.live import LivePage
@@ -102,8 +104,10 @@ def _show_skill(server: ViserServer, skill: Skill, scene: Scene) -> None:
     world = World(server, scene, None)
     world.show_demonstrations(skill)
     world.show_tube(skill)
+    world.show_work(work_paths(skill.stages, skill.routes[0].phases * skill.duration, skill.positions()))
     world.look_at(np.vstack([skill.positions(), *(example.positions for example in skill.demonstrations)]))
     server.gui.add_html(
         panel.notice(style.SKILL, repr(skill).splitlines()[0], "Give a robot and a start to see a plan.")
     )
+    server.gui.add_html("".join(panel.remark(stage_line(stage)) for stage in skill.stages))
     panel.add_layer_switches(server, world)

@@ -47,6 +47,7 @@ class LivePage:
         }
         obstacles = movables.obstacles(motion.scene, self._world.centres)
         self._nodes: dict[Movable, Any] = self._balls | dict(zip(obstacles, self._world.obstacles.values()))
+        self._moving = motion.moving
         self._pages: dict[int, Dragging] = {}
         self._add_panel(motion)
         self._aim_camera(motion)
@@ -116,7 +117,7 @@ class LivePage:
     def _move(self, movable: Movable, pose: Pose, gesture: object) -> None:
         with self.editor.lock:
             if pose != self._arrangement.pose(movable):
-                if movable.title == START:
+                if movable.title == START or movable.name in self._moving:  # it is drawn where it was put only at first
                     self._player.rewind()
                 self._rearrange(partial(self._arrangement.move, movable, pose, gesture))
 
@@ -138,11 +139,14 @@ class LivePage:
             self._world.show_scene(self.editor.query.scene or Scene())
             self._world.show_path(motion)
             if motion is not None:
+                self._moving = motion.moving or self._moving
                 self._player.load(motion)
                 if motion.skill:
                     self._world.show_tube(motion.skill)
 
     def _command_html(self, motion: Motion | None) -> str:
+        if self._first.then:  # a sequence's steps are not options
+            return ""
         if motion is None:
             return panel.remark("The same from a shell:") + panel.code("…")
         scene = self.editor.query.scene or Scene()

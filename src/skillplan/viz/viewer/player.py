@@ -62,8 +62,8 @@ class Player:
             self._bar.value = round(self._time, 2)
             if not typed:
                 self._clock.value = f"{self._time:.2f}"
-            self._caption.content = ""
-            self._world.show_arm(self._motion, self._time)
+            self._caption.content = panel.remark(self._motion.caption(self._time))
+            self._world.show_moment(self._motion, self._time)
 
     def _set_playing(self, playing: bool) -> None:
         self._playing, self._button.label = playing, "Pause" if playing else "Play"

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,9 +16,10 @@ from skillplan.robot.robot import Robot
 from skillplan.scene.scene import Scene
 from skillplan.skill.skill import Skill
 from skillplan.viz import style
-from skillplan.viz.bands import tube_rings
+from skillplan.viz.bands import tube_pieces
 from skillplan.viz.motion import Motion
 from skillplan.viz.solids import Solid, link_solids, obstacle_solids
+from skillplan.viz.stages import work_paths
 
 if TYPE_CHECKING:
     from viser import MeshHandle, SceneNodeHandle, ViserServer
@@ -50,6 +53,7 @@ class World:
             if len(scene.names) <= _MOST_NAMES and solid.colour != style.BACKDROP
         }
         self._path = self._add_line("/path", np.zeros((2, 3)), style.PATH, 4.0)
+        self._work = self._add_line("/work", np.zeros((2, 3)), style.WORK, 7.0)
         self._skill: Skill | None = None
         self._marker_names: dict[str, SceneNodeHandle] = {}
         self.show_scene(scene)
@@ -65,10 +69,7 @@ class World:
         camera.position, camera.look_at, camera.fov = centre + 1.5 * size * np.array([*outward, 0.6]), centre, 0.7
 
     def show_scene(self, scene: Scene) -> None:
-        for obstacle in scene.obstacles:
-            place(self.obstacles[obstacle.name], obstacle.pose)
-            if obstacle.name in self._names:
-                self._names[obstacle.name].position = obstacle.pose.apply(self.centres[obstacle.name])
+        self._place_obstacles({obstacle.name: obstacle.pose for obstacle in scene.obstacles})
 
     def show_demonstrations(self, skill: Skill) -> None:
         for number, example in enumerate(skill.demonstrations):
@@ -78,32 +79,42 @@ class World:
         if skill is self._skill:
             return
         self._skill = skill
-        for number, route in enumerate(skill.routes):
-            rings = tube_rings(route)
+        for number, rings in enumerate(piece for route in skill.routes for piece in tube_pieces(route)):
             look: dict[str, Any] = {"opacity": 0.16, "side": "double", "cast_shadow": False, "receive_shadow": False}
             vertices, faces = np.concatenate(rings), _tube_faces(*rings.shape[:2])
             self._nodes.add_mesh_simple(f"/tube/{number}", vertices, faces, color=_rgb(style.SKILL), **look)
 
+    def show_work(self, pieces: Sequence[Floats]) -> None:
+        """Pieces (N, 3) of a path."""
+        self._work.visible = bool(pieces)
+        if pieces:
+            self._work.points = np.concatenate([_segments(piece) for piece in pieces])
+
     def show_path(self, motion: Motion | None) -> None:
-        """None greys out the path, which is then no longer the plan for what is shown."""
+        """Work has a colour of its own. None greys out the path, which is then no longer the plan for what is shown."""
         colour = style.FAINT if motion is None else style.DANGER if motion.failure else style.PATH
         self._path.colors = np.array(_rgb(colour), dtype=np.uint8)
+        self.show_work([] if motion is None or motion.failure else work_paths(motion.stages, motion.times, motion.path))
         if motion is not None:
             self._path.visible = motion.trajectory is not None
             if motion.trajectory:
                 self._path.points = _segments(motion.path)
-            _paint(self.obstacles, self._obstacle_solids, motion.culprits[1], style.STRUCK)
 
-    def show_arm(self, motion: Motion, time: float) -> None:
-        """The links at fault are red at the moment of failure. If nothing says where the arm is, it stays."""
-        q = motion.joints_at(time)
-        if q is not None:
-            self._place_links(motion.robot.link_poses(q))
+    def show_moment(self, motion: Motion, time: float) -> None:
+        """The arm, its fingers and the objects. If nothing says where the arm is, it stays.
+
+        What is at fault is red at the moment of failure, and what it strikes is pale red throughout.
+        """
+        links = motion.link_poses_at(time)
+        self._place_links(links)
+        self._place_obstacles(motion.object_poses_at(time))
+        failing = bool(links)
         if motion.trajectory:
             failing = motion.moment is not None and abs(time - motion.moment) <= _MOMENT
-        else:
-            failing = q is not None
-        _paint(self._links, self._link_solids, motion.culprits[0] if failing else frozenset(), style.DANGER)
+        red = dict.fromkeys(motion.culprits[0] if failing else (), style.DANGER)
+        marked = dict.fromkeys(motion.moving, style.CARRIED) | dict.fromkeys(motion.culprits[1], style.STRUCK)
+        _paint(self._links, self._link_solids, red)
+        _paint(self.obstacles, self._obstacle_solids, marked | red)
 
     def add_marker(self, number: int, title: str, pose: Pose) -> SceneNodeHandle:
         """A ball with a label, for something that can be dragged but has no shape."""
@@ -118,8 +129,14 @@ class World:
         self._marker_names[ball.name].position = np.add(pose.position, (0, 0, 0.018))
 
     def _place_links(self, poses: dict[str, Pose]) -> None:
-        for name, link in self._links.items():
-            place(link, poses[name])
+        for name in self._links.keys() & poses.keys():
+            place(self._links[name], poses[name])
+
+    def _place_obstacles(self, poses: dict[str, Pose]) -> None:
+        for name, pose in poses.items():
+            place(self.obstacles[name], pose)
+            if name in self._names:
+                self._names[name].position = pose.apply(self.centres[name])
 
     def _add_meshes(self, folder: str, solids: dict[str, Solid]) -> dict[str, MeshHandle]:
         return {
@@ -144,12 +161,13 @@ def pose_of(node: SceneNodeHandle) -> Pose:
     return Pose(node.position, np.roll(node.wxyz, -1))
 
 
-def _paint(meshes: dict[str, MeshHandle], solids: dict[str, Solid], culprits: frozenset[str], colour: str) -> None:
+def _paint(meshes: dict[str, MeshHandle], solids: dict[str, Solid], special: dict[str, str]) -> None:
     for name, mesh in meshes.items():
-        if mesh.color != (wanted := _rgb(colour if name in culprits else solids[name].colour)):
+        if mesh.color != (wanted := _rgb(special.get(name, solids[name].colour))):
             mesh.color = wanted
 
 
+@cache
 def _rgb(colour: str) -> tuple[int, int, int]:
     red, green, blue, *_ = getrgb(colour)
     return red, green, blue
