@@ -185,6 +185,10 @@ def test_typing_key_by_key_and_the_command_that_gives_the_plan(page, skill, tmp_
         drawn_at(page, OBSTACLE, (0.47, -0.09, 0.14))
         failed = viewer.motion
         expect(status).to_contain_text(failed.headline)
+        expect(box(page, "Time (s)")).to_have_value(f"{failed.moment:.2f}")
+        drawn_at(page, HAND, failed.link_poses_at(failed.moment)["hand"].position)
+        assert failed.failure.amount == pytest.approx(-failed.clearances.min(), abs=0.002)
+        assert failed.failure.amount > 0.05
 
         # All that typing is one step back.
         page.get_by_role("button", name="Undo").click()

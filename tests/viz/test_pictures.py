@@ -94,10 +94,11 @@ def test_joints_are_drawn_by_name_between_their_limits(plan):
     assert fastest == pytest.approx(100 * (forward.extremes.peak(1) / robot.max_velocity).max())
 
 
-def test_clearance_reaches_zero_at_the_marked_moment(crash):
+def test_clearance_is_at_its_least_at_the_marked_moment(crash):
     curve, *_, mark = viz.plot_clearance(crash).lines
     assert mark.get_xdata()[0] == crash.failure.time
-    assert np.interp(crash.failure.time, *curve.get_data()) == pytest.approx(0, abs=1)
+    assert np.interp(crash.failure.time, *curve.get_data()) == pytest.approx(-1e3 * crash.failure.amount, abs=1)
+    assert curve.get_ydata().min() == pytest.approx(-1e3 * crash.failure.amount, abs=1)
 
 
 def test_only_a_failure_has_a_red_link_and_it_is_where_the_link_is(plan, crash):
@@ -108,6 +109,27 @@ def test_only_a_failure_has_a_red_link_and_it_is_where_the_link_is(plan, crash):
     centre = [left, bottom] + np.array([columns.mean(), rows.mean()]) * (right - left) / image.get_array().shape[1]
     hand = crash.robot.link_poses(crash.trajectory.at(crash.failure.time))[crash.failure.link]
     assert np.linalg.norm(centre - hand.apply([0, 0, -0.07])[1:]) < 0.03
+
+
+def test_the_fingers_stop_on_the_block_and_it_goes_with_them(task):
+    motion, (grasp, release) = viz.Motion.of(task), [event.time for event in task.events if event.kind != "contact"]
+
+    def gap(time):
+        links = motion.link_poses_at(time)
+        return np.linalg.norm(np.subtract(links["left_finger"].position, links["right_finger"].position))
+
+    carrying, end = (grasp + release) / 2, task.trajectory.duration
+    assert [gap(0), gap(carrying), gap(end)] == pytest.approx([0.08, 0.04, 0.08], abs=0.005)
+    assert motion.caption(grasp + 0.1) == "stage 2 (work): grasps block"
+    for time in (0, carrying, end):
+        image = viz.plot_scene(task, axes(), time=time, view=(0, 0)).images[0]
+        red, green, blue = np.moveaxis(np.asarray(image.get_array())[..., :3].astype(int), -1, 0)
+        rows, columns = np.nonzero((red > green + 10) & (blue > red + 20))
+        left, right, bottom, _ = image.get_extent()
+        centre = [left, bottom] + np.array([columns.mean(), rows.mean()]) * (right - left) / red.shape[1]
+        block = task.scene_at(time).obstacles[task.scene.index("block")]
+        assert np.linalg.norm(centre - block.pose.position[1:]) < 0.025
+    assert {"grasps block", "releases block"} <= {text.get_text() for text in viz.plot_stages(task).texts}
 
 
 def test_a_goal_in_collision_shows_the_arm_at_the_goal(tmp_path):
@@ -145,7 +167,7 @@ def test_a_planar_skill_with_odd_names_becomes_a_pdf(tmp_path):
 def test_a_gif_moves_and_ends_on_the_failure(crash, tmp_path):
     times = np.linspace(crash.failure.time - 0.3, crash.trajectory.duration, 200)
     late = sp.Trajectory(crash.robot.joint_names, times, crash.trajectory.at(times), crash.trajectory.at(times, 1))
-    viz.save(viz.Motion.checked(late, crash.robot, crash.scene), tmp_path / "crash.gif", carry={"box": 0})
+    viz.save(viz.Motion.checked(late, crash.robot, crash.scene), tmp_path / "crash.gif")
     frames = [
         np.array(frame.convert("RGB"))[50:] for frame in ImageSequence.Iterator(Image.open(tmp_path / "crash.gif"))
     ]
@@ -168,7 +190,6 @@ def test_reproductions_get_one_panel_for_each_scene(skill, plan):
         (lambda skill, plan: viz.save(plan.trajectory, "plan.png"), "Motion.checked"),
         (lambda skill, plan: viz.save(plan, "plan.png", scene=sp.Scene()), "takes no other"),
         (lambda skill, plan: viz.save(plan, "plan.png", view=(1, 2, 3)), "must be 2 numbers"),
-        (lambda skill, plan: viz.save(plan, "plan.gif", carry={"lid": 1}), "it has: table, box, obstacle"),
         (lambda skill, plan: viz.plot_prior(skill, "rx"), "it has: vx, vy, vz, x, y, z"),
         (lambda skill, plan: viz.plot_prior(plan), "A Skill is needed"),
         (lambda skill, plan: viz.plot_joint(plan, "elbow"), "it has: joint_1"),

@@ -69,7 +69,7 @@ def test_a_grid_is_drawn_where_its_obstacles_are():
 
 def test_a_held_object_is_drawn_at_the_tool():
     robot = demo.robot().holding(sp.Sphere(0.02, pose=sp.Pose((0, 0, 0.05)), name="egg"))
-    egg = solids.placed_links(robot, demo.starts()[0])["egg"]
+    egg = solids.placed(solids.link_solids(robot), robot.link_poses(demo.starts()[0]))["egg"]
     np.testing.assert_allclose(egg.vertices.mean(axis=0), robot.tool_pose(demo.starts()[0]).apply([0, 0, 0.05]))
 
 

@@ -68,6 +68,13 @@ def test_an_object_and_its_obstacle_move_as_one():
         np.testing.assert_allclose(viewer.motion.path[-1], (0.5, -0.04, 0.16), atol=0.01)
 
 
+def test_a_task_is_planned_again_for_a_dragged_tray(task):
+    with viz.Viewer(task, port=0) as viewer:
+        viewer.move("tray", sp.Pose((0.35, 0.3, 0.0)))
+        block = viewer.motion.object_poses_at(viewer.motion.trajectory.duration)["block"]
+    np.testing.assert_allclose(block.position, (0.35, 0.3, 0.05), atol=0.004)
+
+
 def test_undo_takes_back_one_gesture_and_a_reset_too(plan):
     arrangement, start = Arrangement(plan.query), next(movables.targets(plan.query))
     for height, gesture in [(0.1, "first"), (0.2, "first"), (0.3, "second"), (0.4, "second")]:

@@ -62,10 +62,9 @@ def first_contact(
     swept = sweep(checker.space, trajectory.times, trajectory.spline, ends, modes, margins)
     if swept.contact_time is None:
         return None, swept.room
-    interval = swept.interval
-    end = trajectory.times[-1] if interval == len(ends) - 1 else ends[interval]
-    times = swept.contact_time + np.linspace(0, 1, 96) ** 2 * (end - swept.contact_time)
-    return _deepest(checker, trajectory, times, int(modes[interval]), margins[interval], swept.check), room
+    times = swept.contact_time + np.linspace(0, 1, 96) ** 2 * (trajectory.times[-1] - swept.contact_time)
+    intervals = np.maximum(ends[:-1].searchsorted(times), swept.interval)
+    return _deepest(checker, trajectory, times, modes[intervals], margins[intervals], swept.check), room
 
 
 def _changes_of_place(checker: Checker, modes: Ints) -> list[int]:
@@ -86,15 +85,19 @@ def _contact_with_room(checker: Checker, trajectory: Trajectory, ends: Floats, s
 
 
 def _deepest(
-    checker: Checker, trajectory: Trajectory, times: Floats, mode: int, margins: Floats, check: int
+    checker: Checker, trajectory: Trajectory, times: Floats, modes: Ints, margins: Floats, check: int
 ) -> Failure:
-    """The contact that `check` begins at the first of `times`, at the moment when it is worst."""
+    """The contact that `check` begins at the first of `times`, at the moment when it is worst.
+
+    `modes` (M,) and `margins` (M, checks) are those at the `times` (M,), since a contact may outlast a stage.
+    """
     positions, reach = trajectory.at(times), margins + 20 * TOUCH
-    shortfalls = reach - checker.distances(positions, reach, mode)
+    with np.errstate(invalid="ignore"):  # both are infinite for a check that does not apply
+        shortfalls = reach - checker.distances(positions, reach.max(axis=0), modes)
     shortfalls = np.where(np.isfinite(shortfalls), shortfalls, 0).max(axis=1)
     lasting = np.logical_and.accumulate(shortfalls > 0)
     worst = int((shortfalls * lasting).argmax())
-    contact = checker.nearest(positions[worst], reach, mode) or Contact(
+    contact = checker.nearest(positions[worst], reach[worst], int(modes[worst])) or Contact(
         checker.link_of(check), "an obstacle", False, TOUCH
     )
     time = float(times[worst])
@@ -102,9 +105,11 @@ def _deepest(
         return contact_failure(contact, time)
     message = (
         f"Link {contact.link!r} comes within {1e3 * contact.distance:.1f} mm of {contact.other!r} at t = {time:.2f} s,"
-        f" where it must keep {1e3 * margins[check]:.1f} mm."
+        f" where it must keep {1e3 * margins[worst, check]:.1f} mm."
     )
-    return Failure("clearance", message, contact.link, contact.other, time, max(margins[check] - contact.distance, 0.0))
+    return Failure(
+        "clearance", message, contact.link, contact.other, time, max(margins[worst, check] - contact.distance, 0.0)
+    )
 
 
 def _targets(robot: Robot, waypoints: list[Waypoint], timed: Timed) -> tuple[dict[str, TargetError], Failure | None]:

@@ -11,7 +11,6 @@ from skillplan.geometry.arrays import Floats
 from skillplan.skill.example import Example
 from skillplan.skill.route import Route
 from skillplan.skill.skill import Skill
-from skillplan.skill.stage import runs
 
 SIGMAS = 1.96  # 95% of one coordinate
 _TUBE_SIGMAS = 2.448  # 95% of the two coordinates across a path
@@ -84,11 +83,9 @@ def duration_of(skill: Skill, example: Example) -> float:
     return skill.routes[min(example.route or 0, len(skill.routes) - 1)].duration
 
 
-def tube_pieces(route: Route) -> list[Floats]:
-    """Runs of `tube_rings`, but only those of work if the route's travel is planned afresh."""
-    if not any(stage.afresh for stage in route.stages):
-        return [tube_rings(route)]
-    return [tube_rings(route)[first:end] for first, end in runs(route.work)]
+def tubes(skill: Skill) -> list[Floats]:
+    """The `tube_rings` of each route, unless its travel is planned afresh and so owes nothing to the tube."""
+    return [tube_rings(route) for route in skill.routes if not any(stage.afresh for stage in route.stages)]
 
 
 def tube_rings(route: Route, sides: int = 20) -> Floats:

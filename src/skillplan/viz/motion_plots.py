@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _DERIVATIVES = ("position", "velocity", "acceleration")
+_LEAST_RANGE = 0.005  # of a plot, lest a joint that stands still show its rounding errors
 _PER_TIME = ("", "/s", "/s²")
 
 
@@ -101,4 +102,6 @@ def _finish(ax: Axes, motion: Motion, ylabel: str) -> Axes:
     style.tidy(ax, "time (s)", ylabel)
     ax.ticklabel_format(axis="y", useOffset=False)
     ax.margins(x=0.01)
+    if np.ptp(limits := ax.get_ylim()) < _LEAST_RANGE:
+        ax.set_ylim(limits[0] - _LEAST_RANGE, limits[1] + _LEAST_RANGE)
     return ax

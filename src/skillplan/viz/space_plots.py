@@ -12,7 +12,7 @@ from skillplan.planning.plan import Plan
 from skillplan.scene.scene import Scene
 from skillplan.skill.skill import Skill
 from skillplan.viz import style
-from skillplan.viz.bands import is_planar, tube_pieces
+from skillplan.viz.bands import is_planar, tubes
 from skillplan.viz.motion import Motion
 from skillplan.viz.skill_plots import checked_skill
 from skillplan.viz.solids import Solid, blamed, link_solids, obstacle_solids, placed, placed_obstacles
@@ -44,9 +44,9 @@ def plot_paths(skill: Skill, ax: Axes | None = None, *, scene: Scene | None = No
     ax, routes = style.given_or_new(ax), checked_skill(skill).routes
     taught = [example.positions for example in skill.demonstrations]
     means = np.vstack([route.positions for route in routes])
-    tubes = [np.concatenate(piece) for route in routes for piece in tube_pieces(route)]
+    around = [np.concatenate(tube) for tube in tubes(skill)]
     view = FROM_ABOVE if view is None and is_planar(skill) else view
-    viewport = Viewport(placed_obstacles(scene or Scene()), means, [], image_shape(ax), view, [*taught, *tubes])
+    viewport = Viewport(placed_obstacles(scene or Scene()), means, [], image_shape(ax), view, [*taught, *around])
     viewport.draw(ax)
     viewport.draw_tube(ax, skill)
     for index, positions in enumerate(taught):

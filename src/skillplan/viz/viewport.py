@@ -14,7 +14,7 @@ from skillplan.errors import SkillplanError
 from skillplan.geometry.arrays import Floats, checked_array
 from skillplan.skill.skill import Skill
 from skillplan.viz import style
-from skillplan.viz.bands import tube_pieces
+from skillplan.viz.bands import tubes
 from skillplan.viz.raster import Camera, Layer
 from skillplan.viz.solids import Solid
 from skillplan.viz.stages import Span, work_paths
@@ -102,8 +102,8 @@ class Viewport:
 
     def draw_tube(self, ax: Axes, skill: Skill) -> None:
         """The outline of each route's 95% tube, filled evenly however much its pieces overlap."""
-        for piece in (piece for route in skill.routes for piece in tube_pieces(route)):
-            rings = self.camera.flatten(piece)
+        for tube in tubes(skill):
+            rings = self.camera.flatten(tube)
             turned = np.roll(rings, 1, axis=1)
             corners = (rings[:-1], turned[:-1], turned[1:]), (rings[:-1], turned[1:], rings[1:])
             triangles = np.concatenate([np.stack(three, axis=2).reshape(-1, 3, 2) for three in corners])

@@ -16,7 +16,7 @@ from skillplan.robot.robot import Robot
 from skillplan.scene.scene import Scene
 from skillplan.skill.skill import Skill
 from skillplan.viz import style
-from skillplan.viz.bands import tube_pieces
+from skillplan.viz.bands import tubes
 from skillplan.viz.motion import Motion
 from skillplan.viz.solids import Solid, link_solids, obstacle_solids
 from skillplan.viz.stages import work_paths
@@ -79,7 +79,7 @@ class World:
         if skill is self._skill:
             return
         self._skill = skill
-        for number, rings in enumerate(piece for route in skill.routes for piece in tube_pieces(route)):
+        for number, rings in enumerate(tubes(skill)):
             look: dict[str, Any] = {"opacity": 0.16, "side": "double", "cast_shadow": False, "receive_shadow": False}
             vertices, faces = np.concatenate(rings), _tube_faces(*rings.shape[:2])
             self._nodes.add_mesh_simple(f"/tube/{number}", vertices, faces, color=_rgb(style.SKILL), **look)
