@@ -178,7 +178,7 @@ def step_counts(spans: Floats | float, rate: float, *, stretching: bool) -> Ints
     """
     exact = np.asarray(spans) * rate
     fewer, more = np.floor(exact + 1e-6), np.maximum(np.ceil(exact - 1e-6), 1)
-    return np.where(stretching & (exact <= _LONGEST_STEP * fewer), fewer, more).astype(np.int64)
+    return np.array(np.where(stretching & (exact <= _LONGEST_STEP * fewer), fewer, more), np.int64)
 
 
 def _checked_times(values: ArrayLike, name: str) -> Floats:

@@ -122,7 +122,7 @@ def test_a_load_slows_the_arm_only_while_it_is_held(arms):
     arm, path = arms("quick"), straight([-2, 0, 0, 0], [2, 0, 0, 0])
     free, loaded = (retime(arm.robot, path, paced(path), loads=loads) for loads in ([], [(0.5, 1, 3.0, (0, 0, 0))]))
     assert loaded.failure is None and loaded.trajectory.duration > free.trajectory.duration + 0.03
-    np.testing.assert_allclose(loaded.trajectory.at(0.5), free.trajectory.at(0.5), atol=2e-3)
+    np.testing.assert_allclose(loaded.trajectory.at(0.5), free.trajectory.at(0.5), atol=0.02)
     assert arm.usage(remainder(loaded.trajectory, 1.2), 3.0)["torque"] <= 1 < arm.usage(free.trajectory, 3.0)["torque"]
 
 

@@ -1,5 +1,6 @@
 """Bounds on a spline, and its exact extremes in continuous time."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -72,6 +73,7 @@ def _find_extremes(knots: Floats, spline: Floats, breaks: Floats, values: Floats
                         count = _turning_points(c, breaks) if beyond else 0
                     for i in range(count):
                         value = value_at(c, breaks[1, i])
+                        value = np.inf if math.isnan(value) else value  # so that it fails every limit
                         if value < lowest:
                             values[order, 0, column] = lowest = value
                             times[order, 0, column] = knots[s] + step * breaks[1, i]

@@ -10,6 +10,7 @@ from skillplan.geometry.arrays import Floats
 from skillplan.geometry.extremes import find_extremes
 from skillplan.planning.course import Course
 from skillplan.planning.query import Request
+from skillplan.planning.settings import ROUNDING_OF_MOVES, ROUNDING_OF_WORK
 from skillplan.task.world import World
 from skillplan.timing.path import JointPath, Load
 from skillplan.timing.retime import retime
@@ -28,9 +29,12 @@ def paced(request: Request, course: Course, world: World, path: JointPath) -> tu
     marks = [waypoint.time for waypoint in course.waypoints]
     loads = load_times(course, world)
     start = (resumes.velocity, resumes.acceleration) if resumes and resumes.is_moving else None
+    deviation = ROUNDING_OF_WORK if len(course.corridor.times) or marks[:-1] else ROUNDING_OF_MOVES
     for _ in range(4):  # what the limits take from a wanted duration is made up elsewhere
         paces = _paces(course, world, path.knots, pace)
-        timed = retime(request.robot, path, paces, loads=loads, marks=marks, start=start, duration=duration)
+        timed = retime(
+            request.robot, path, paces, loads=loads, marks=marks, start=start, duration=duration, deviation=deviation
+        )
         if timed.failure or is_even or not duration or timed.trajectory.duration < duration + 1 / DEFAULT_RATE:
             break
         pace *= (timed.trajectory.duration / duration) ** 3

@@ -32,6 +32,9 @@ CATCHING_UP = 0.3  # s in which a tool that is just outside the work's tolerance
 NEARLY_ON = 2.5  # tolerances; a replan from further off first travels back to the work
 EASING = 0.5  # s over which a recording that was cut in motion is brought to rest
 
+# Radians by which bounding the jerk may round a path off. They matter under a low jerk limit, where more is quicker.
+ROUNDING_OF_WORK, ROUNDING_OF_MOVES = 0.001, 0.005
+
 # The spline's knots.
 KNOT_SPACING = 0.45  # rad along a way that was sampled
 TOOL_KNOT_SPACING = 0.05  # m of the tool's path, in a skill

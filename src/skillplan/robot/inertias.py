@@ -73,7 +73,7 @@ def _random_poses(robot: Robot) -> Floats:
     turning[robot.joints["dof"][robot.joints["kind"] == PRISMATIC]] = False
     lower = np.where(np.isfinite(robot.lower), robot.lower, -math.pi * turning)
     upper = np.where(np.isfinite(robot.upper), robot.upper, lower + 2 * math.pi * turning)
-    return lower + (upper - lower) * np.random.default_rng(0).random((_POSES, len(lower)))
+    return np.random.default_rng(0).uniform(lower, upper, (_POSES, len(lower)))
 
 
 def _placed(row: int, pose: Pose, mass: float, centre: Floats, tensor: Floats) -> Part:

@@ -55,10 +55,12 @@ def limit_failure(
     limits, (values, times) = robot.limits, trajectory.extremes
     max_jerk = limits.max_jerk if assumed_jerk else _stated_jerk(robot)
     excess = np.empty_like(values)
-    order = _compare(values, limits.lower, limits.upper, limits.max_velocity, limits.max_acceleration, max_jerk, excess)
-    if order == 0 and (failure := _position_failure(robot, trajectory, excess[0])):
+    lowest = _compare(
+        values, limits.lower, limits.upper, limits.max_velocity, limits.max_acceleration, max_jerk, excess
+    )
+    if lowest == 0 and (failure := _position_failure(robot, trajectory, excess[0])):
         return failure
-    for order in range(max(order, 1), len(_KINDS)):  # noqa: B020
+    for order in range(max(lowest, 1), len(_KINDS)):
         if failure := _worst(robot, _KINDS[order], excess[order], times[order]):
             return failure
     return _envelope_failure(robot, trajectory, load_table(loads))
@@ -101,7 +103,7 @@ def _compare(
             high = limit * (1 + _ROUNDING) if order else upper[dof] + _ROUNDING
             low = -high if order else lower[dof] - _ROUNDING
             excess[order, 0, dof], excess[order, 1, dof] = low - values[order, 0, dof], values[order, 1, dof] - high
-            if not (excess[order, 0, dof] <= 0 and excess[order, 1, dof] <= 0 and values[0, 0, dof] < np.inf):
+            if not (excess[order, 0, dof] <= 0 and excess[order, 1, dof] <= 0):
                 first = min(first, order)
     return first
 

@@ -5,42 +5,21 @@ between. A backward pass finds the greatest x from which the end can still be re
 Acceleration is quadratic over an interval, so bounding its three Bernstein coefficients bounds it all the way.
 """
 
+from __future__ import annotations
+
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from skillplan.geometry.arrays import Floats, Ints
-from skillplan.geometry.extremes import magnitude
-from skillplan.geometry.splines import differentiated, polynomial, states_at
+from skillplan.failure import Failure
+from skillplan.geometry.arrays import Floats
 from skillplan.jit import kernel, subroutine
 from skillplan.robot.robot import Robot
-from skillplan.timing.path import JointPath
+from skillplan.timing.grid import PACE_CHANGE, Budget, Grid, speed_ceilings
 
-_INTERVAL = 0.02  # s that an interval of the grid should take where a limit binds
-_SHORTEST_INTERVAL = 1e-5  # s, which keeps the pace finite where the path stands still
-_PACE_CHANGE = 0.2  # s in which a finite pace may be taken up or given up, so that slowing down looks smooth
-_AT_REST = 1e-6  # rad/s
 _SETTLING = 0.1  # s after a moving start, during which some acceleration is left for joining the path
 _SETTLING_SHARE = 0.8
-
-
-class Grid(NamedTuple):
-    """N intervals of a path. Quantities are known at their ends and their middles."""
-
-    nominal: Floats  # (2 N + 1,)
-    paces: Floats  # (N,)
-    states: Floats  # (3, 2 N + 1, joints): the path and its first two derivatives
-
-
-class Budget(NamedTuple):
-    """The part of each limit that the profile may use."""
-
-    velocity: Floats
-    acceleration: Floats
-    effort: Floats | None  # None leaves torque out, which is quicker
-    tool_speed: float
-    eased: tuple[tuple[float, float], ...] = ()  # nominal spans, each of which halves the acceleration within it
 
 
 class Profile(NamedTuple):
@@ -51,29 +30,13 @@ class Profile(NamedTuple):
     times: Floats
 
 
-def lay_grid(path: JointPath, paces: Floats, budget: Budget, begin: float) -> Grid:
-    """Intervals from nominal time `begin` to the path's end, short where the limits may bind."""
-    counts = np.empty(len(paces), np.int64)
-    total = _count_intervals(*path, paces, budget.velocity, budget.acceleration, begin, counts)
-    nominal, interval_paces = np.empty(2 * total + 1), np.empty(total)
-    _place_nodes(path.knots, paces, counts, begin, nominal, interval_paces)
-    return Grid(nominal, interval_paces, states_at(*path, nominal))
-
-
-def quickest_profile(robot: Robot, grid: Grid, budget: Budget, loads: Floats, pace: float | None) -> Profile:
-    """From a `pace` at the grid's first node, or from rest, to rest.
+def quickest_profile(robot: Robot, grid: Grid, budget: Budget, loads: Floats, pace: float) -> Profile:
+    """From a `pace` at the grid's first node, or from rest if that is NaN, to rest.
 
     If that pace is too high to keep the limits, the profile brakes as hard as they allow.
     """
     positions, tangents, _ = grid.states
-    ceilings = np.full(len(positions), np.inf)
-    if robot.has_braking_curves:
-        slowest, fastest = robot.limits.velocity_range(positions)
-        allowed = np.where(tangents > 0, fastest, -slowest) * (budget.velocity / robot.max_velocity)
-        ceilings = np.square(np.maximum(allowed, _AT_REST) / np.maximum(np.abs(tangents), 1e-100)).min(axis=1)
-    if math.isfinite(budget.tool_speed):
-        speeds = robot.dynamics.tool_speeds(positions, tangents)
-        ceilings = np.minimum(ceilings, np.square(budget.tool_speed / np.maximum(speeds, 1e-100)))
+    ceilings = speed_ceilings(robot, grid, budget, math.isnan(pace))
 
     # Each bounded quantity is terms[0] + terms[1] × s̈ + terms[2] × ṡ², where s is nominal time.
     terms, bounds = grid.states, budget.acceleration
@@ -93,69 +56,20 @@ def quickest_profile(robot: Robot, grid: Grid, budget: Budget, loads: Floats, pa
 
     count = len(grid.paces)
     nodes = np.empty((5, count + 1))
-    _cap_speeds(grid.nominal, grid.paces, tangents, budget.velocity, pace is None, ceilings)
     rows = np.empty((count, 3 * len(bounds) + 1, 4))
-    _two_passes(
-        grid.nominal, grid.paces, ceilings, terms, bounds, tangents.shape[1], pace or 0.0, pace is None, rows, nodes
-    )
+    _two_passes(grid.nominal, grid.paces, ceilings, terms, bounds, len(budget.acceleration), pace, rows, nodes)
     return Profile(nodes[0], nodes[1], nodes[2])
 
 
-@kernel
-def _count_intervals(
-    knots: Floats, spline: Floats, paces: Floats, velocity: Floats, acceleration: Floats, begin: float, counts: Ints
-) -> int:
-    total = 0
-    for s in range(len(spline)):
-        seconds = 0.0  # that the limits would ask of a steady pace
-        for dof in range(len(velocity)):
-            slope = differentiated(polynomial(spline, s, dof), 1.0)
-            bend = magnitude(differentiated(slope, 1.0))
-            seconds = max(seconds, magnitude(slope) / velocity[dof], math.sqrt(bend / acceleration[dof]))
-        at_pace = (knots[s + 1] - knots[s]) / paces[s]
-        count = math.ceil(at_pace / _PACE_CHANGE) if seconds < at_pace / 2 else max(math.ceil(seconds / _INTERVAL), 2)
-        counts[s] = min(count, 10_000) if knots[s + 1] > begin else 0
-        total += counts[s]
-    return total + 4
-
-
-@kernel
-def _place_nodes(knots: Floats, paces: Floats, counts: Ints, begin: float, nominal: Floats, taken: Floats) -> None:
-    """The first and the last interval are each cut in three, as most of the time goes into leaving rest."""
-    nominal[0], i = begin, 0
-    for s in range(len(counts)):
-        for piece in range(counts[s]):
-            low = nominal[2 * i]
-            high = knots[s + 1] - (knots[s + 1] - low) * (1 - 1 / (counts[s] - piece))
-            first, last = i == 0, s == len(counts) - 1 and piece == counts[s] - 1
-            for share in (0.1, 0.4, 0.6, 0.9, 1.0):
-                if share == 1.0 or (first if share < 0.5 else last):
-                    nominal[2 * i + 2], taken[i] = high - (high - low) * (1 - share), paces[s]
-                    nominal[2 * i + 1] = (nominal[2 * i] + nominal[2 * i + 2]) / 2
-                    i += 1
-
-
-@kernel
-def _cap_speeds(
-    nominal: Floats, paces: Floats, tangents: Floats, velocity: Floats, from_rest: bool, ceilings: Floats
-) -> None:
-    """Lower the ceilings on x at the nodes until the lines between them keep every limit on speed."""
-    last = len(ceilings) - 1
-    for point in range(last + 1):
-        resting, share = point == last or (point == 0 and from_rest), 1e-100
-        for dof in range(len(velocity)):
-            share = max(share, abs(tangents[point, dof]) / (_AT_REST if resting else velocity[dof]))
-        ceilings[point] = min(ceilings[point], 1 / (share * share))
-    for i in range(len(paces)):
-        pace = min(paces[i], (nominal[2 * i + 2] - nominal[2 * i]) / _SHORTEST_INTERVAL)
-        for point in (2 * i, 2 * i + 2):
-            ceilings[point] = min(ceilings[point], pace * pace)
-    for i in range(len(paces)):
-        left, middle, right = ceilings[2 * i], ceilings[2 * i + 1], ceilings[2 * i + 2]
-        if left + right > 2 * middle:
-            left, right = min(left, 2 * middle), min(right, 2 * middle)
-            share = min(2 * middle / (left + right), 1.0)
-            ceilings[2 * i], ceilings[2 * i + 2] = left * share, right * share
+def overload(robot: Robot, grid: Grid, loads: Floats, effort: Floats) -> Failure | None:
+    """Where gravity alone is too much, which no timing can mend."""
+    weights = np.abs(robot.dynamics.holding_torques(grid.states[0], grid.nominal, loads))
+    point, joint = np.unravel_index((weights / effort).argmax(), weights.shape)
+    if weights[point, joint] < effort[joint]:
+        return None
+    name, limit, unit = robot.joint_names[joint], robot.max_effort[joint], "N m" if robot.units[joint] == "rad" else "N"
+    message = f"Joint {name!r} needs {weights[point, joint]:.3g} {unit} against gravity alone; its limit is {limit:g}."
+    return Failure("torque", message, name, amount=max(float(weights[point, joint] - limit), 0.0))
 
 
 # A row links x and y, the squared paces at an interval's ends: x ≤ back + slope × y, and y ≤ forth + x / slope.
@@ -171,7 +85,6 @@ def _two_passes(
     bounds: Floats,
     dofs: int,
     pace: float,
-    from_rest: bool,
     rows: Floats,
     nodes: Floats,
 ) -> None:
@@ -181,11 +94,12 @@ def _two_passes(
     for i in range(count - 1, -1, -1):
         length = nominal[2 * i + 2] - nominal[2 * i]
         cap = _fill_rows(terms, bounds, dofs, 2 * i, 0.5 / length, rows[i])
-        change = 2 * length * paces[i] / _PACE_CHANGE
+        change = 2 * length * paces[i] / PACE_CHANGE
         rows[i, -1, _BACK] = rows[i, -1, _FORTH] = change
         rows[i, -1, _SLOPE] = rows[i, -1, _INVERSE_SLOPE] = 1.0
         greatest[i], tops[i] = _corner(rows[i], min(cap, ceilings[2 * i]), min(cap, greatest[i + 1]))
 
+    from_rest = math.isnan(pace)
     x = greatest[0] if from_rest else pace * pace
     nodes[0, 0], nodes[1, 0], nodes[2, 0] = nominal[0], math.sqrt(x), 0.0
     for i in range(count):

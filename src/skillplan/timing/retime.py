@@ -4,29 +4,33 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from functools import cache
 
 import numpy as np
 
+from skillplan.errors import SkillplanError
 from skillplan.failure import Failure
 from skillplan.geometry.arrays import Floats
 from skillplan.geometry.splines import evaluate, states_at
 from skillplan.robot.robot import Robot
+from skillplan.timing.grid import Budget, lay_grid
 from skillplan.timing.limits import limit_failure
 from skillplan.timing.path import STEP, JointPath, Load, Timeline, load_table
-from skillplan.timing.reachability import Budget, Grid, Profile, lay_grid, quickest_profile
+from skillplan.timing.reachability import Profile, overload, quickest_profile
 from skillplan.timing.smoothing import Window, choose_window, control_points, knot_states, needed_knots, pull_to_marks
 from skillplan.timing.timed import Request, Timed
-from skillplan.timing.tracking import first_points, join
+from skillplan.timing.tracking import first_points, join, run_up
 from skillplan.trajectory import DEFAULT_RATE, Trajectory, step_counts
 
 MARK_TOLERANCE = 2e-5  # rad or m
 
 _SPEED_SHARE = 0.998  # of the limits on speed; the rest is for what the grid misses
-_FORCE_SHARE = 0.99  # of the limits on acceleration and torque; the rest is for marks and for smoothing
+_ACCELERATION_SHARE = 0.998  # the rest is for rounding in files
+_SHARE_WITH_CORRECTIONS = 0.99  # where the curve is also pulled to marks, or from a moving start
+_EFFORT_SHARE = 0.99  # averaging does not keep torques exactly
 _MERGING = 1e-4  # rad or m by which a long segment may differ from the short ones that it replaces
 _MOST_JOINING = 3e-3  # rad or m by which a moving arm may leave the path before it has joined it
 _ATTEMPTS = 8
+_LONGEST = 10_000.0  # s; memory and time grow with the number of steps
 
 
 def retime(
@@ -60,12 +64,20 @@ def retime(
     request = Request(
         robot, path, np.asarray(paces, np.float64), load_table(loads), np.array(inner), start, duration, deviation
     )
-    if (timed := _as_it_is(request)) is not None:
-        return timed
+    return _as_it_is(request) or _within_limits(request)
 
-    window, acceleration = choose_window(robot.limits, deviation)
+
+def _within_limits(request: Request) -> Timed:
+    """The verdict has the last word: an attempt that it refuses is made again with more headroom."""
+    robot, start = request.robot, request.start
+    window, acceleration = choose_window(robot.limits, request.deviation)
     budget = Budget(
-        _SPEED_SHARE * robot.limits.max_velocity, _FORCE_SHARE * acceleration, None, _SPEED_SHARE * robot.max_tool_speed
+        velocity=_SPEED_SHARE * robot.limits.max_velocity,
+        acceleration=acceleration * (_SHARE_WITH_CORRECTIONS if len(request.marks) or start else _ACCELERATION_SHARE),
+        effort=None,
+        tool_speed=_SPEED_SHARE * robot.max_tool_speed,
+        # Between two samples, a step in velocity looks like half a step's acceleration. That wins back one step.
+        head_start=STEP / 2 if start is None and request.paces.min() == math.inf else 0.0,
     )
     # Merging segments keeps the joints' own limits, but may cost the headroom of the others.
     merging = _MERGING if math.isinf(robot.max_tool_speed) else _MERGING / 100
@@ -108,16 +120,16 @@ def _as_it_is(request: Request) -> Timed | None:
 def _attempt(request: Request, window: Window, budget: Budget, merging: float, holding: bool) -> Timed:
     robot, path, paces, loads, marks, start, duration, _ = request
     q = path.spline[0, 0]
-    begin, pace, history = float(path.knots[0]), None, np.broadcast_to(q, (window.width + 2, len(q)))
+    begin, pace, history = float(path.knots[0]), math.nan, np.broadcast_to(q, (window.width + 2, len(q)))
     if start is not None:
-        begin, pace, history = _run_up(path, window, *start, holding)
+        begin, pace, history = run_up(path, window, *start, holding)
     grid = lay_grid(path, paces, budget, begin)
-    overload = None if budget.effort is None else _overload(robot, grid, loads, budget.effort)
-    profile = quickest_profile(robot, grid, budget._replace(effort=None) if overload else budget, loads, pace)
+    too_heavy = None if budget.effort is None else overload(robot, grid, loads, budget.effort)
+    profile = quickest_profile(robot, grid, budget._replace(effort=None) if too_heavy else budget, loads, pace)
 
     needed = float(profile.times[-1]) + 2 * window.lead
     (steps, step), stretch = _steps(needed, duration), 1.0
-    if duration is not None and duration > needed:
+    if budget.head_start or (duration is not None and duration > needed):  # it must end exactly on a sample
         window = Window(window.width, step)
         stretch = (steps * step - 2 * window.lead) / profile.times[-1]
         profile = Profile(profile.nominal, profile.paces / stretch, profile.times * stretch)
@@ -136,9 +148,9 @@ def _attempt(request: Request, window: Window, budget: Budget, merging: float, h
         before = np.minimum(mark_times / step, len(kept) - 2).astype(np.int64)
         kept[before] = kept[before + 1] = True
     chosen = needed_knots(states, step, robot.limits, merging, kept)
-    timed = _checked(request, chosen * step, states.take(chosen, axis=1), timeline, stretch)
-    if overload:
-        timed.failure = overload
+    timed = _checked(request, step * chosen.astype(np.float64), states.take(chosen, axis=1), timeline, stretch)
+    if too_heavy:
+        timed.failure = too_heavy
     elif timed.failure is None and strayed > _MOST_JOINING:
         timed.failure = Failure("acceleration", "The arm is moving too fast to keep to the path.", amount=strayed)
     elif timed.failure is None and len(marks):
@@ -163,6 +175,8 @@ def _checked(request: Request, times: Floats, states: Floats, timeline: Timeline
 
 def _steps(needed: float, duration: float | None) -> tuple[int, float]:
     """How many steps the motion takes, and their length."""
+    if not max(needed, duration or 0.0) <= _LONGEST:
+        raise SkillplanError(f"The motion would take {max(needed, duration or 0.0):g} s; the most is {_LONGEST:g} s.")
     steps = max(math.ceil(needed / STEP - 1e-6), 1)
     if duration is None or duration < steps * STEP - 1e-9:
         return steps, STEP
@@ -170,53 +184,13 @@ def _steps(needed: float, duration: float | None) -> tuple[int, float]:
     return steps, duration / steps
 
 
-def _run_up(
-    path: JointPath, window: Window, velocity: Floats, acceleration: Floats, holding: bool
-) -> tuple[float, float, Floats]:
-    """The samples that average to a moving start, and the nominal time and pace at which the path takes over.
-
-    They keep the present acceleration for as long as the window reaches ahead. Without `holding`, an arm that is
-    speeding up stops doing so at once, which leaves more for the feedback that joins the path.
-    """
-    q, braking = path.spline[0, 0], float(velocity @ acceleration)
-    times = (np.arange(window.width + 2) - (window.width + 1) / 2) * window.step
-    if braking > 0 and not holding:
-        acceleration = acceleration - velocity * braking / (velocity @ velocity)
-    if braking < 0:
-        times = np.minimum(times, -float(velocity @ velocity) / braking)
-    history = q + np.outer(times, velocity) + np.outer(times**2 - window.variance, acceleration / 2)
-    ahead, final = history[-1] - q, velocity + times[-1] * acceleration
-
-    nominal = path.knots[0] + (path.knots[-1] - path.knots[0]) * _search_shares()
-    progress = np.maximum.accumulate((evaluate(*path, nominal) - q) @ ahead)
-    begin = float(np.interp(ahead @ ahead, progress, nominal)) if ahead @ final > 0 else float(nominal[0])
-    tangent = evaluate(*path, np.array([begin]), 1)[0]
-    return begin, max(float(final @ tangent / (tangent @ tangent + 1e-300)), 0.0), history
-
-
-@cache
-def _search_shares() -> Floats:
-    return np.concatenate([[0.0], np.geomspace(1e-5, 0.999, 100)])
-
-
-def _overload(robot: Robot, grid: Grid, loads: Floats, effort: Floats) -> Failure | None:
-    """Where gravity alone is too much, which no timing can mend."""
-    weights = np.abs(robot.dynamics.holding_torques(grid.states[0], grid.nominal, loads))
-    point, joint = np.unravel_index((weights / effort).argmax(), weights.shape)
-    if weights[point, joint] < effort[joint]:
-        return None
-    name, limit, unit = robot.joint_names[joint], robot.max_effort[joint], "N m" if robot.units[joint] == "rad" else "N"
-    message = f"Joint {name!r} needs {weights[point, joint]:.3g} {unit} against gravity alone; its limit is {limit:g}."
-    return Failure("torque", message, name, amount=max(float(weights[point, joint] - limit), 0.0))
-
-
 def _tightened(budget: Budget, timed: Timed, window: Window) -> Budget:
     """Torque enters only once it is found to matter. Other failures take more headroom, above all where they are."""
-    failure, effort = timed.failure, budget.effort
+    failure, effort, budget = timed.failure, budget.effort, budget._replace(head_start=0.0)
     assert failure is not None and failure.time is not None
     if failure.kind == "torque":
         if effort is None:
-            return budget._replace(effort=_FORCE_SHARE * timed.request.robot.dynamics.max_effort)
+            return budget._replace(effort=_EFFORT_SHARE * timed.request.robot.dynamics.max_effort)
         budget = budget._replace(effort=0.995 * effort)
     elif failure.kind == "tool speed":
         budget = budget._replace(tool_speed=0.99 * budget.tool_speed)

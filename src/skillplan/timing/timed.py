@@ -127,7 +127,7 @@ def remainder(trajectory: Trajectory, time: float) -> Trajectory:
     rest = Trajectory.from_states(trajectory.joint_names, times - time, states)
     rest.least_rate = trajectory.least_rate
     for name, (stamps, values) in trajectory.channels.items():
-        kept = np.r_[time, stamps[(stamps > time) & (stamps < times[-1])], times[-1]]
+        kept: Floats = np.r_[time, stamps[(stamps > time) & (stamps < times[-1])], times[-1]]
         rest.channels[name] = kept - time, np.interp(kept, stamps, values)
     return rest
 

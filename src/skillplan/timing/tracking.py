@@ -2,15 +2,17 @@
 
 import math
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
 from skillplan.geometry.arrays import Floats
+from skillplan.geometry.splines import evaluate
 from skillplan.jit import kernel, subroutine
 from skillplan.robot.limits import JointLimits
 from skillplan.robot.robot import Robot
 from skillplan.timing.limits import limit_failure
-from skillplan.timing.path import STEP, Load
+from skillplan.timing.path import STEP, JointPath, Load
 from skillplan.timing.smoothing import Window, knot_states
 from skillplan.trajectory import Trajectory
 
@@ -44,7 +46,36 @@ def _stop(robot: Robot, state: Floats, deceleration: Floats) -> Trajectory:
     points[:3] = first_points(state, STEP)
     states = knot_states(points[: _brake(points, STEP, limits.max_velocity, deceleration, limits.max_jerk)], STEP)
     states[:, 0], states[1:, -1] = state, 0.0
-    return Trajectory.from_states(robot.joint_names, np.arange(states.shape[1]) * STEP, states)
+    return Trajectory.from_states(robot.joint_names, STEP * np.arange(states.shape[1], dtype=np.float64), states)
+
+
+def run_up(
+    path: JointPath, window: Window, velocity: Floats, acceleration: Floats, holding: bool
+) -> tuple[float, float, Floats]:
+    """The samples that average to a moving start, and the nominal time and pace at which the path takes over.
+
+    They keep the present acceleration for as long as the window reaches ahead. Without `holding`, an arm that is
+    speeding up stops doing so at once, which leaves more for the feedback that joins the path.
+    """
+    q, braking = path.spline[0, 0], float(velocity @ acceleration)
+    times = (np.arange(window.width + 2) - (window.width + 1) / 2) * window.step
+    if braking > 0 and not holding:
+        acceleration = acceleration - velocity * braking / (velocity @ velocity)
+    if braking < 0:
+        times = np.minimum(times, -float(velocity @ velocity) / braking)
+    history = q + np.outer(times, velocity) + np.outer(times**2 - window.variance, acceleration / 2)
+    ahead, final = history[-1] - q, velocity + times[-1] * acceleration
+
+    nominal = path.knots[0] + (path.knots[-1] - path.knots[0]) * _search_shares()
+    progress = np.maximum.accumulate((evaluate(*path, nominal) - q) @ ahead)
+    begin = float(np.interp(ahead @ ahead, progress, nominal)) if ahead @ final > 0 else float(nominal[0])
+    tangent = evaluate(*path, np.array([begin]), 1)[0]
+    return begin, max(float(final @ tangent / (tangent @ tangent + 1e-300)), 0.0), history
+
+
+@cache
+def _search_shares() -> Floats:
+    return np.concatenate([[0.0], np.geomspace(1e-5, 0.999, 100)])
 
 
 def first_points(state: Floats, step: float) -> Floats:
