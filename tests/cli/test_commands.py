@@ -188,7 +188,7 @@ def test_a_batch_keeps_the_good_queries(cli, here, output):
         ("jaco2.urdf", "robot", "continuous"),
         ("jaco2.urdf --tool wrist_1", "robot", "other_joints"),
         ("scene.json", "scene", "table"),
-        ("out.yaml", "trajectory", "cubic"),
+        ("out.yaml", "trajectory", "quintic"),
     ],
 )
 def test_inspect(cli, path, kind, word):
@@ -217,7 +217,7 @@ def test_the_demo_writes_safe_plans_and_keeps_edited_inputs(cli, here):
 
 def test_a_plan_is_reported_in_sentences_that_say_if_there_was_no_scene(cli):
     text = cli("$PLAN").out
-    assert text.startswith("Found a safe plan: ") and "mm clear of obstacles" in text and "<" not in text
+    assert text.startswith("Found a safe plan: ") and "clearance" in text and "<" not in text
     assert "No obstacles" not in text
     assert "No obstacles were given" in cli("move $ARM --start $START --goal $GOAL").out
     assert cli("plan box.skill $ARM --start $START --json").facts["obstacles"] == 0
@@ -226,7 +226,7 @@ def test_a_plan_is_reported_in_sentences_that_say_if_there_was_no_scene(cli):
 @pytest.mark.parametrize("joins_at", [None, 2.34])
 def test_a_late_join_is_reported(cli, monkeypatch, joins_at):
     monkeypatch.setattr(sp.Plan, "joins_at", joins_at)
-    assert ("joins it only at 2.3 s" in cli("$PLAN").out) == bool(joins_at)
+    assert ("joins only at 2.3 s" in cli("$PLAN").out) == bool(joins_at)
 
 
 @pytest.mark.parametrize(

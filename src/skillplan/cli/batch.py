@@ -13,15 +13,16 @@ import click
 import skillplan as sp
 from skillplan.cli import values
 from skillplan.cli.delivery import NO_SCENE, rate_option
-from skillplan.cli.options import merged, object_options, query_options, required, robot_options, scene_options
+from skillplan.cli.options import merged, required, robot_options, scene_options
 from skillplan.cli.output import Status, answer
 from skillplan.cli.paths import INPUT, OUTPUT, check_outputs, command
+from skillplan.cli.queries import move_options, object_options, query_options
 from skillplan.errors import SkillplanError, import_extra
 from skillplan.formats.documents import checked_list, checked_mapping, reading, unique_keys
 from skillplan.storage import atomic_write
 
-_NUMBERS = ("duration", "clearance", "time_budget")
-_KEYS = ("id", "start", "goal", "via", "objects", "seed", "scene", "obstacles", *_NUMBERS)
+_NUMBERS = ("clearance", "time_budget")
+_KEYS = ("id", "start", *values.STEP_KEYS, "seed", "scene", "obstacles", *_NUMBERS)
 _WORKERS_START = 3.0  # s, about what it takes them to import and load the kernels
 _FILE_NAME = re.compile(r"\w[\w .+-]{0,199}")
 
@@ -32,6 +33,7 @@ _FILE_NAME = re.compile(r"\w[\w .+-]{0,199}")
 @robot_options
 @scene_options
 @query_options
+@move_options
 @object_options
 @click.option("-o", "--output", type=OUTPUT, required=True, help="A .parquet file, or a new folder for CSV files.")
 @rate_option
@@ -41,18 +43,20 @@ def batch(
     robot: sp.Robot | None,
     scene: sp.Scene,
     query: dict[str, Any],
+    manner: dict[str, Any],
     objects: dict[str, sp.Pose] | sp.Pose | None,
     output: Path,
     rate: float,
 ) -> Status:
     """Plan many queries on all cores.
 
-    QUERIES is a JSON or YAML list. Each entry may have id, start, goal, via, objects, duration, clearance, seed and
-    time_budget, which replace the options, and scene or obstacles, which add to --scene.
+    QUERIES is a JSON or YAML list. Each entry may have id, start, goal, via, objects, duration, straight, level,
+    fixed_orientation, clearance, seed and time_budget, which replace the options, and scene or obstacles, which add
+    to --scene.
     The plans that are safe get written; the exit status is 1 if any query has none.
     """
     _check_output(output, rate)
-    shared = {"robot": required(robot), "skill": skill and sp.Skill.load(skill), "objects": objects, **query}
+    shared = {"robot": required(robot), "skill": skill and sp.Skill.load(skill), "objects": objects, **query, **manner}
     entries = _read_entries(queries)
     requests, summaries = {}, {}
     for name, entry in entries.items():
@@ -105,16 +109,11 @@ def _query(entry: Any, shared: Mapping[str, Any], scene: sp.Scene, folder: Path)
     from skillplan.formats.scenes import scene_from_dict
 
     entry = checked_mapping(entry, "A query", _KEYS)
-    own: dict[str, Any] = {key: values.number(entry[key]) for key in _NUMBERS if key in entry}
-    own |= {key: values.target(entry[key]) for key in ("start", "goal") if key in entry}
-    if "via" in entry:
-        own["via"] = [values.target(point) for point in checked_list(entry["via"], "via")]
+    own = values.step(entry) | {key: values.number(entry[key]) for key in _NUMBERS if key in entry}
+    if "start" in entry:
+        own["start"] = values.target(entry["start"])
     if "seed" in entry:
         own["seed"] = entry["seed"]
-    if isinstance(entry.get("objects"), Mapping):
-        own["objects"] = {str(name): values.pose(pose) for name, pose in entry["objects"].items()}
-    elif "objects" in entry:
-        own["objects"] = values.pose(entry["objects"])
     scenes = [scene]
     if "scene" in entry:
         source = entry["scene"]

@@ -8,9 +8,10 @@ from typing import Any
 import click
 
 import skillplan as sp
-from skillplan.cli.options import object_options, required, robot_options, scene_options
+from skillplan.cli.options import required, robot_options, scene_options
 from skillplan.cli.output import Status, answer
 from skillplan.cli.paths import INPUT, command
+from skillplan.cli.queries import object_options
 from skillplan.errors import SkillplanError
 
 _SCORED_SAMPLES = 500

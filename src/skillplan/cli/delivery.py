@@ -1,4 +1,4 @@
-"""What `plan` and `move` do with a plan: write it, draw it and report on it."""
+"""What `plan`, `move` and `sequence` do with a plan: write it, draw it and report on it."""
 
 from __future__ import annotations
 
@@ -12,12 +12,13 @@ from skillplan import viz
 from skillplan.cli.options import option_group
 from skillplan.cli.output import Status, answer, tell
 from skillplan.cli.paths import OUTPUT, check_outputs
-from skillplan.errors import SkillplanError
+from skillplan.errors import SkillplanError, listing
 
 if TYPE_CHECKING:
     from skillplan.formats.trajectories import Layout
 
 _LONGEST_ARGUMENT = 128 * 1024  # bytes, on Linux
+_MOST_SLOWDOWNS = 3  # that the answer spells out
 
 NO_SCENE = "No obstacles were given (--scene), so only self-collision and the joints' limits were checked."
 
@@ -102,17 +103,29 @@ class Delivery(NamedTuple):
 def _sentences(plan: sp.Plan) -> str:
     if not plan.ok:
         return f"No safe plan. {plan.reason}"
-    facts = [f"{plan.trajectory.duration:.2f} s"]
-    if plan.scene.obstacles and plan.clearance is not None:
-        facts.append(f"{1e3 * plan.clearance:.1f} mm clear of obstacles")
-    if plan.skill_deviation is not None:
-        facts.append(f"within {plan.skill_deviation:.1f} standard deviations of the skill")
-    sentences = [f"Found a safe plan: {', '.join(facts)}."]
-    if plan.joins_at is not None:
-        sentences.append(f"It starts far from the skill, and joins it only at {plan.joins_at:.1f} s.")
+    sentences = [f"Found a safe plan: {', '.join(plan.facts)}."]
+    longest = sorted(plan.slowdowns, key=lambda slowdown: slowdown.begin - slowdown.end)[:_MOST_SLOWDOWNS]
+    sentences += map(str, sorted(longest, key=lambda slowdown: slowdown.begin))
+    if more := len(plan.slowdowns) - len(longest):
+        sentences.append(f"--json lists {more} shorter {'slowdowns' if more > 1 else 'slowdown'} too.")
+    sentences += _assumptions(plan.robot)
     if not plan.scene.obstacles:
         sentences.append(NO_SCENE)
     return "\n".join(sentences)
+
+
+def _assumptions(robot: sp.Robot) -> list[str]:
+    """What was planned with a default, or left unchecked, because the robot's files do not state it."""
+    whose = {
+        quantity: quantity if set(names) >= set(robot.joint_names) else f"{quantity} ({listing(names)})"
+        for quantity, names in robot.assumed_limits.items()
+    }
+    sentences = []
+    if defaults := [whose[quantity] for quantity in ("velocity", "acceleration", "jerk") if quantity in whose]:
+        sentences.append(f"Limits that no file states were assumed: {', '.join(defaults)}. Give them with --limits.")
+    if lacking := [whose[quantity] for quantity in ("effort", "inertia") if quantity in whose]:
+        sentences.append(f"Torque is not checked where the files give no usable {' or '.join(lacking)}.")
+    return sentences
 
 
 def _save_array(array: Any, path: Path) -> None:

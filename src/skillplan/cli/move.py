@@ -6,9 +6,10 @@ from typing import Any
 
 import skillplan as sp
 from skillplan.cli.delivery import Delivery, delivery_options
-from skillplan.cli.options import query_options, required, robot_options, scene_options
+from skillplan.cli.options import required, robot_options, scene_options
 from skillplan.cli.output import Status
 from skillplan.cli.paths import command
+from skillplan.cli.queries import move_options, query_options
 from skillplan.cli.values import check_targets
 from skillplan.errors import SkillplanError
 
@@ -17,8 +18,11 @@ from skillplan.errors import SkillplanError
 @robot_options
 @scene_options
 @query_options
+@move_options
 @delivery_options
-def move(robot: sp.Robot | None, scene: sp.Scene, query: dict[str, Any], delivery: Delivery) -> Status:
+def move(
+    robot: sp.Robot | None, scene: sp.Scene, query: dict[str, Any], manner: dict[str, Any], delivery: Delivery
+) -> Status:
     """Plan from a start to a goal, with no skill.
 
     Needs --robot, --tool, --start and --goal. Only a plan that passes the safety check is written.
@@ -27,4 +31,4 @@ def move(robot: sp.Robot | None, scene: sp.Scene, query: dict[str, Any], deliver
         raise SkillplanError("A move needs both --start and --goal.")
     check_targets(query, required(robot))
     delivery.check()
-    return delivery.deliver(sp.move(required(robot), scene=scene, **query), query.get("seed", 0))
+    return delivery.deliver(sp.move(required(robot), scene=scene, **query, **manner), query.get("seed", 0))

@@ -13,7 +13,7 @@ import click
 import skillplan as sp
 from skillplan.cli import values
 from skillplan.cli.paths import INPUT
-from skillplan.cli.values import PAIR, POSE, TARGET
+from skillplan.cli.values import PAIR, POSE
 from skillplan.errors import SkillplanError, listing
 from skillplan.formats.documents import unique_keys
 
@@ -159,39 +159,6 @@ def merged(scenes: Sequence[sp.Scene], allow: Pairs = ()) -> sp.Scene:
 
 
 @option_group(
-    "query",
-    click.option("--start", type=TARGET, help="Where the arm starts."),
-    click.option("--goal", type=TARGET, help="Where it ends."),
-    click.option("--via", type=TARGET, multiple=True, help="A point to pass through."),
-    click.option("--duration", type=float, metavar="SECONDS", help="How long the motion takes."),
-    click.option("--clearance", type=float, metavar="METRES", help="Distance to keep from obstacles.  [default: 0.02]"),
-    click.option("--time-budget", type=float, metavar="SECONDS", help="When to give up.  [default: 1]"),
-    click.option("--seed", type=click.IntRange(min=0), metavar="N", help="Of the random choices.  [default: 0]"),
-)
-def query_options(
-    start: sp.Target | None,
-    goal: sp.Target | None,
-    via: Sequence[sp.Target],
-    duration: float | None,
-    clearance: float | None,
-    time_budget: float | None,
-    seed: int | None,
-) -> dict[str, Any]:
-    """Passes `query`: those keyword arguments of `reproduce` and `move` that were given."""
-    targets = {"start": start, "goal": goal, "via": via or None}
-    return _given(targets | {"duration": duration, "clearance": clearance, "time_budget": time_budget, "seed": seed})
-
-
-@option_group(
-    "objects",
-    click.option("--object", "placed", multiple=True, metavar="[NAME=]POSE", help="Where a skill's object is now."),
-)
-def object_options(placed: Sequence[str]) -> dict[str, sp.Pose] | sp.Pose | None:
-    """Passes `objects`, as `reproduce` takes them."""
-    return values.objects(placed)
-
-
-@option_group(
     "reading",
     click.option("--topic", help="The topic that holds the motion."),
     click.option("--tool-frame", help="The tool's frame in tf."),
@@ -227,9 +194,9 @@ def recording_options(
     """Passes `reading`: those keyword arguments of `load_demonstrations` that were given."""
     frames = {"topic": topic, "tool_frame": tool_frame, "world_frame": world_frame, "origin": origin}
     layout = {"columns": columns, "orientation": orientation, "units": units, "rate": rate, "channels": channels}
-    return _given(frames | layout | {"objects": values.object_sources(sources) or None})
+    return given(frames | layout | {"objects": values.object_sources(sources) or None})
 
 
-def _given(arguments: dict[str, Any]) -> dict[str, Any]:
+def given(arguments: dict[str, Any]) -> dict[str, Any]:
     """Without those left out, whose defaults are the library's to choose."""
     return {name: value for name, value in arguments.items() if value is not None}

@@ -9,9 +9,10 @@ import click
 
 import skillplan as sp
 from skillplan.cli.delivery import Delivery, delivery_options
-from skillplan.cli.options import object_options, query_options, required, robot_options, scene_options
+from skillplan.cli.options import required, robot_options, scene_options
 from skillplan.cli.output import Status
 from skillplan.cli.paths import INPUT, command
+from skillplan.cli.queries import object_options, query_options
 from skillplan.cli.values import check_targets
 from skillplan.errors import SkillplanError
 

@@ -16,7 +16,7 @@ from skillplan.cli.output import Status, notices, print_json, tell
 from skillplan.errors import SkillplanError
 
 # Each is the function of that name in the module of that name.
-_COMMANDS = ("demo", "learn", "plan", "move", "batch", "check", "inspect", "show", "view")
+_COMMANDS = ("demo", "learn", "plan", "move", "sequence", "batch", "check", "inspect", "show", "view")
 _SECONDS_TO_TIDY_UP = 1.0
 
 

@@ -11,9 +11,10 @@ import skillplan as sp
 from skillplan import viz
 from skillplan.cli import values
 from skillplan.cli.facts import stage_facts
-from skillplan.cli.options import object_options, required, robot_options, scene_options
+from skillplan.cli.options import required, robot_options, scene_options
 from skillplan.cli.output import Status, answer
 from skillplan.cli.paths import INPUT, OUTPUT, check_outputs, command
+from skillplan.cli.queries import object_options
 from skillplan.errors import SkillplanError
 
 skill_option = click.option("--skill", type=INPUT, help="With a trajectory, also draw this skill's 95% tube.")

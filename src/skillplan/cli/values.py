@@ -9,7 +9,7 @@ import click
 
 import skillplan as sp
 from skillplan.errors import SkillplanError
-from skillplan.formats.documents import checked_mapping, unique_keys
+from skillplan.formats.documents import checked_list, checked_mapping, unique_keys
 from skillplan.formats.typed import number as number
 from skillplan.formats.typed import numbers as numbers
 
@@ -21,9 +21,21 @@ A TARGET is one of
 followed by any of :tolerance=METRES, :angle_tolerance=RADIANS
 and, for a via-point, :phase=0..1."""
 
+STEP_KEYS = ("goal", "via", "objects", "duration", "straight", "level", "fixed_orientation")
+
 _PLACES = ("joints", "position", "orientation")
 _FORMS = {3: "position", 7: "pose"}  # by their count of numbers
 _SETTINGS = ("phase", "tolerance", "angle_tolerance")
+
+
+def duration(value: Any) -> float | str:
+    """Seconds, or the word fastest."""
+    if isinstance(value, str) and value.strip().lower() == "fastest":
+        return "fastest"
+    try:
+        return number(value)
+    except SkillplanError as error:
+        raise SkillplanError(f"A duration is a number of seconds or the word fastest, not {value!r}.") from error
 
 
 def pose(value: Any) -> sp.Pose:
@@ -50,6 +62,24 @@ def target(value: Any) -> sp.Target:
             raise SkillplanError(f"pose= takes X,Y,Z,QX,QY,QZ,QW: 7 numbers, not {len(values)}.")
         fields += [("position", values[:3]), ("orientation", values[3:])]
     return sp.Target(**unique_keys(fields))
+
+
+def step(entry: Mapping[str, Any]) -> dict[str, Any]:
+    """What an entry of a file says under `STEP_KEYS`, as keyword arguments of `Step`."""
+    readers: dict[str, Callable[[Any], Any]] = {
+        "goal": target,
+        "via": lambda points: [target(point) for point in checked_list(points, "via")],
+        "objects": lambda placed: named(placed, pose, "objects") if isinstance(placed, Mapping) else pose(placed),
+        "duration": duration,
+        **dict.fromkeys(("straight", "level", "fixed_orientation"), number),
+    }
+    return {key: read(entry[key]) for key, read in readers.items() if key in entry}
+
+
+def named(entries: Any, read: Callable[[Any], Any], what: str) -> dict[str, Any]:
+    if not isinstance(entries, Mapping):
+        raise SkillplanError(f"{what} must be a mapping of names to values, not {type(entries).__name__}.")
+    return {str(name): read(value) for name, value in entries.items()}
 
 
 def check_targets(query: Mapping[str, Any], robot: sp.Robot) -> None:
@@ -128,6 +158,7 @@ def _option_type(name: str, parse: Callable[[str], Any]) -> Any:
 
 
 POSE = _option_type("POSE", pose)
+DURATION = _option_type("SECONDS|fastest", duration)
 TARGET = _option_type("TARGET", target)
 KEPT = _option_type("STRETCH", kept)
 FREED = _option_type("STRETCH", freed)

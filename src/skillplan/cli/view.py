@@ -9,9 +9,10 @@ import click
 
 import skillplan as sp
 from skillplan import viz
-from skillplan.cli.options import object_options, query_options, required, robot_options, scene_options
+from skillplan.cli.options import required, robot_options, scene_options
 from skillplan.cli.output import Status, answer
 from skillplan.cli.paths import INPUT, TYPED, command
+from skillplan.cli.queries import move_options, object_options, query_options
 from skillplan.cli.show import is_skill, load_subject, skill_option
 from skillplan.cli.values import check_targets
 from skillplan.errors import SkillplanError
@@ -25,6 +26,7 @@ _PAGE_OPTIONS = {"start", "via", "goal", "placed", "skill", "port", "json"}  # t
 @robot_options
 @scene_options
 @query_options
+@move_options
 @skill_option
 @object_options
 @click.option("--port", type=int, default=8080, show_default=True, help="Or the next one that is free.")
@@ -33,6 +35,7 @@ def view(
     robot: sp.Robot | None,
     scene: sp.Scene,
     query: dict[str, Any],
+    manner: dict[str, Any],
     skill: Path | None,
     objects: dict[str, sp.Pose] | sp.Pose | None,
     port: int,
@@ -42,6 +45,7 @@ def view(
     PATH is a skill, with the options of `plan`; or a trajectory, with those of `check`. Without PATH, the options
     are those of `move`. Only this computer can open the page.
     """
+    query |= manner
     if path is None or (is_skill(path) and (query or robot)):
         if "start" not in query:
             raise SkillplanError("Say where the arm starts, with --start.")
