@@ -23,8 +23,10 @@ def test_a_step_commands_the_gripper(cli, here):
     (here / "gripper.urdf").write_text(demo.gripper_urdf())
     (here / "steps.yaml").write_text("[gripper: {finger: 0.03}, goal: 'position=0.3,-0.3,0.4', gripper: {finger: 0}]")
     cli("sequence steps.yaml --robot gripper.urdf --tool tool --start $START -o out.csv")
-    _, values = sp.Trajectory.load("out.csv").channels["finger"]
-    assert (values.max(), values[-1]) == pytest.approx((0.03, 0))
+    trajectory = sp.Trajectory.load("out.csv")
+    moving = trajectory.times[np.abs(trajectory.velocities).max(axis=1) > 1e-6]
+    np.testing.assert_allclose(trajectory.channel_at("finger", moving), 0.03)
+    assert trajectory.channel_at("finger", trajectory.duration) == 0
 
 
 @pytest.mark.parametrize(

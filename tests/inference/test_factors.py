@@ -95,7 +95,7 @@ def test_collision(jaco, chain, rng, obstacle):
     assert checker.is_self.any() and len(values) > 40
     direction = rng.normal(0, 0.02, chain.states.shape)
     above, below = (factor.linearize(chain.with_states(chain.states + s * direction)).values for s in (1, -1))
-    claimed = np.vecdot(jacobian, np.hstack([direction[:-1], direction[1:]])[segments])
+    claimed = np.einsum("ij,ij->i", jacobian, np.hstack([direction[:-1], direction[1:]])[segments])
     assert np.linalg.norm(claimed - (above - below) / 2) < 0.15 * np.linalg.norm(claimed)
 
 

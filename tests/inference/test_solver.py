@@ -102,7 +102,9 @@ def test_a_step_with_bounds_nearly_reaches_the_optimum_of_a_general_minimiser(ga
 
     def cost(step):
         step = np.where(fixed.ravel(), 0, step)
-        errors = [t.values + np.vecdot(t.jacobian, step[6 * t.segments[:, None] + np.arange(12)]) for t in terms]
+        errors = [
+            t.values + np.einsum("ij,ij->i", t.jacobian, step[6 * t.segments[:, None] + np.arange(12)]) for t in terms
+        ]
         return (errors[0] @ errors[0] + errors[1].clip(min=0) @ errors[1]) / 2
 
     linearization = Linearization(chain, [Constant(term) for term in terms], fixed)

@@ -154,7 +154,7 @@ class Ceiling:
         stencil = chain.stencil(np.linspace(0, chain.times[-1], 60))
         tool = chain.tool_at(stencil)
         excess = tool.positions[:, 2:] - self.height
-        return chain.residuals(stencil, excess / 1e-4, tool.jacobians.mT[:, 2:3] / 1e-4, one_sided=True)
+        return chain.residuals(stencil, excess / 1e-4, tool.jacobians.swapaxes(1, 2)[:, 2:3] / 1e-4, one_sided=True)
 
 
 def test_a_users_factor_takes_part(box_skill, jaco, start, tool_path):

@@ -98,7 +98,7 @@ def _wrapping(points: Floats) -> Floats:
     outermost = np.unique(_farthest(points, around), axis=0)
     sides = _hull(outermost).equations[:, :3]
     normals = np.vstack([around, sides])
-    offsets = np.vecdot(normals, np.vstack([_farthest(outermost, around), _farthest(points, sides)])) + _SLACK
+    offsets = _dots(normals, np.vstack([_farthest(outermost, around), _farthest(points, sides)])) + _SLACK
     planes = np.column_stack([normals, -offsets])
     corners = HalfspaceIntersection(planes, np.zeros(3), qhull_options="QJ").intersections
     return np.asarray(centre + (corners * extents) @ axes.T)
@@ -108,7 +108,7 @@ def _farthest(points: Floats, directions: Floats) -> Floats:
     """The point that lies farthest in each direction. Blocks keep the products in the processor's cache."""
     blocks = np.split(points, range(_POINTS_AT_ONCE, len(points), _POINTS_AT_ONCE))
     leaders = np.array([block[(directions @ block.T).argmax(axis=1)] for block in blocks])
-    farthest: Floats = leaders[np.vecdot(leaders, directions).argmax(axis=0), np.arange(len(directions))]
+    farthest: Floats = leaders[_dots(leaders, directions).argmax(axis=0), np.arange(len(directions))]
     return farthest
 
 
@@ -204,5 +204,11 @@ def _inside(triangles: Floats, point: Floats) -> bool:
     """By the winding number, with a threshold low enough for meshes that have holes."""
     rays = triangles - point
     a, b, c = (rays / np.sqrt(np.einsum("fcx,fcx->fc", rays, rays))[..., None].clip(min=1e-12)).swapaxes(0, 1)
-    half_angles = np.arctan2(np.vecdot(a, np.cross(b, c)), 1 + np.vecdot(a, b) + np.vecdot(b, c) + np.vecdot(c, a))
+    half_angles = np.arctan2(_dots(a, np.cross(b, c)), 1 + _dots(a, b) + _dots(b, c) + _dots(c, a))
     return bool(abs(half_angles.sum()) > 0.25 * 2 * np.pi)
+
+
+def _dots(a: Floats, b: Floats) -> Floats:
+    """Dot products along the last axis."""
+    products: Floats = np.einsum("...i,...i", a, b)
+    return products
