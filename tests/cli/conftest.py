@@ -8,7 +8,7 @@ import pytest
 import skillplan as sp
 from skillplan import demo
 from skillplan.cli import run
-from skillplan.demo.experiment import write_missing_inputs
+from skillplan.demo.inputs import write_box_inputs
 
 ARM = "--robot jaco2.urdf --tool tool"
 START = ",".join(map(str, demo.starts()[0]))
@@ -35,7 +35,7 @@ class Result(NamedTuple):
 @pytest.fixture(scope="session")
 def demo_files(tmp_path_factory):
     folder = tmp_path_factory.mktemp("inputs")
-    write_missing_inputs(folder)
+    write_box_inputs(folder)
     sp.learn(demo.demonstrations()).save(folder / "box.skill")
     return folder
 

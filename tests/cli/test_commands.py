@@ -206,7 +206,7 @@ def test_the_demo_writes_safe_plans_and_keeps_edited_inputs(cli, here):
     result = cli("demo --json")
     folder = here / "skillplan-demo"
     assert result.facts["simulated"]
-    assert "[4/4]" in result.err
+    assert "[5/5]" in result.err and "releases block" in result.err
     assert all((folder / name).read_bytes().startswith(b"\x89PNG") for name in ("prior.png", "reproductions.png"))
     cli("check skillplan-demo/obstacle.csv $ARM --scene skillplan-demo/scene.json")
     cli("check skillplan-demo/start_1.csv $ARM --scene skillplan-demo/scene.json", status=1)
