@@ -14,7 +14,7 @@ print(skill)
 # Obstacles that are named like the skill's objects are those objects.
 scene = pick_and_place.teaching_scene()
 scene = scene.moved("block", sp.Pose((0.35, -0.32, 0.04))).moved("tray", sp.Pose((0.45, 0.25, 0.0)))
-wall = sp.Box((0.55, 0.02, 0.20), pose=sp.Pose((0.45, -0.04, 0.10)), name="wall")
+wall = sp.Box((0.44, 0.02, 0.20), pose=sp.Pose((0.40, -0.04, 0.10)), name="wall")
 scene = sp.Scene([*scene.obstacles, wall])
 
 plan = sp.reproduce(skill, demo.gripper_robot(), demo.starts()[0], scene)

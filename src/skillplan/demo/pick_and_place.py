@@ -37,7 +37,7 @@ def teaching_scene() -> Scene:
 def scene(*, wall: bool = True) -> Scene:
     """The block and the tray, both moved and turned, with a wall between them that is higher than the taught lift."""
     block, tray = Pose((0.36, -0.30, 0.04), _about_z(-0.4)), Pose((0.42, 0.22, 0.0), _about_z(0.3))
-    between = [Box((0.55, 0.02, 0.20), pose=Pose((0.45, -0.04, 0.10)), name="wall")] if wall else []
+    between = [Box((0.44, 0.02, 0.20), pose=Pose((0.40, -0.04, 0.10)), name="wall")] if wall else []
     return Scene([_TABLE, _BLOCK.moved(block), _TRAY.moved(tray), *between])
 
 
