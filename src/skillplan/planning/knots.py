@@ -50,6 +50,7 @@ def spline_fit(knots: Floats, starts_at_rest: bool, ends_at_rest: bool) -> Float
     basis = Basis.over(knots, starts_at_rest, ends_at_rest)
     designs = np.array([basis.design(knots, order) for order in range(3)])
     weights = np.append(np.ones(len(knots)), 0.1 * np.gradient(knots))
+    weights[[0, len(knots) - 1]] = 1e3  # it begins and ends where it must
     fit: Floats = designs @ np.linalg.pinv(weights[:, None] * np.vstack(designs[:2])) * weights
     return fit
 

@@ -13,10 +13,9 @@ from skillplan.geometry.arrays import Floats, Ints
 from skillplan.geometry.pose import NO_TURN
 from skillplan.planning.course import Stage, smoothness_weights
 from skillplan.planning.knots import Samples, spline_fit, travel_knots, work_knots
-from skillplan.planning.settings import EASING, GREATEST_TWIST, SKILL_SMOOTHNESS, TOLERANCE_METRES, TYPICAL_LENGTH
-from skillplan.robot.tool_error import FREE_AXIS, POSITION, QUATERNION, WANTED_SIZE, shifted
+from skillplan.planning.settings import EASING, GREATEST_TWIST, SKILL_SMOOTHNESS, SPLINE_ERROR, TOLERANCE_METRES, TYPICAL_LENGTH
+from skillplan.robot.tool_error import FREE_AXIS, POSITION, QUATERNION, WANTED_SIZE, coordinates_of
 from skillplan.search.ik import METRES_PER_RADIAN
-from skillplan.skill import quaternions
 from skillplan.skill.route import Route
 from skillplan.trajectory import DEFAULT_RATE
 
@@ -29,7 +28,7 @@ class Reference:
     phases, states: (M,) each sample's phase, and its nearest support state.
     stages: the route's, with no start in view.
     samples: for each stage, the samples that are nearest to its knots.
-    fits: for each stage that has a prior, its `spline_fit`.
+    fits: for each stage that has a prior, the `spline_fit` that its mean has yet to go through.
     boundaries: (stages + 1,) their times.
     spans: (stages, 2) how far the tool gets in each, in metres and radians.
     """
@@ -82,14 +81,11 @@ class Reference:
             return stage._replace(weights=self.corridor.bounds[samples] * TOLERANCE_METRES)
         self._forbid_unwinding(np.arange(first + 1, last))
         self.fits[index] = taught.fits[index] if taught else spline_fit(knots, index == 0, index == len(route.stages) - 1)
-        prior = self._prior(route, samples, self.fits[index])
+        prior = self._prior(route, samples)
         return stage._replace(poses=prior.wanted, weights=_travel_weights(route, len(samples)), prior=prior)
 
     def _samples(self, rows: Ints) -> Samples:
-        wanted = self.corridor.wanted[rows]
-        turns = np.zeros((len(rows), 3))
-        turns[1:] = quaternions.shortest_turns(wanted[:-1, QUATERNION], wanted[1:, QUATERNION]).cumsum(axis=0)
-        return Samples(self.times[rows], np.hstack([wanted[:, POSITION], turns]), self.corridor.bounds[rows])
+        return Samples(self.times[rows], coordinates_of(self.corridor.wanted[rows]), self.corridor.bounds[rows])
 
     def _forbid_unwinding(self, rows: Ints) -> None:
         """Travel that was taught to turn a long way may not reach its end by turning the other way."""
@@ -99,21 +95,22 @@ class Reference:
             bounds[free, 3:, 3:] = np.eye(3) / GREATEST_TWIST
             self.corridor.wanted[free, FREE_AXIS] = 0
 
-    def _prior(self, route: Route, samples: Ints, fit: Floats) -> SkillPrior:
+    def _prior(self, route: Route, samples: Ints) -> SkillPrior:
         states, m, order = self.states[samples], route.velocities.shape[1], route.order
         wanted = self.corridor.wanted[samples]
         wanted[:, FREE_AXIS] = axes = route.freed_axes[states]
         entries = (6 * np.arange(order)[:, None] + np.arange(m)).ravel()
         weights = np.zeros((len(states), 2, 6 * order, 6 * order))
-        weights[1:, :, entries[:, None], entries] = whiten(*route.chain(states, order=order))
+        transitions, noises = route.chain(states, order=order)
+        rates = (3 / np.diff(route.phases[states])[:, None]) ** np.arange(order)
+        errors = (rates[..., None] * np.repeat([SPLINE_ERROR, SPLINE_ERROR / METRES_PER_RADIAN], 3)[:m]).reshape(len(noises), -1)
+        noises = noises + errors[..., None] ** 2 * np.eye(m * order)
+        weights[1:, :, entries[:, None], entries] = whiten(transitions, noises)
         kept = np.eye(3) - axes[:, :, None] * axes[:, None]  # a freed turn is no deviation, at any rate
         for spin in range(9, 6 * order, 6):
             weights[1:, :, :, spin : spin + 3] @= np.stack([kept[:-1], kept[1:]], axis=1)
         rates = np.zeros((len(states), 6))
         rates[:, :m] = route.velocities[states] * np.gradient(self.phases, self.times)[samples, None]
-        coordinates = self._samples(samples).coordinates
-        poses, *derivatives = fit @ np.vstack([coordinates, rates])
-        wanted, rates = shifted(wanted, (poses - coordinates)[:, :m]), np.hstack(derivatives[: order - 1])
         return SkillPrior(np.arange(len(states)), wanted, rates, np.full(len(states), route.duration), weights)
 
 

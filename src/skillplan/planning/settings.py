@@ -39,6 +39,7 @@ ROUNDING_OF_WORK, ROUNDING_OF_MOVES = 0.001, 0.005
 KNOT_SPACING = 0.45  # rad along a way that was sampled
 TOOL_KNOT_SPACING = 0.05  # m of the tool's path, in a skill
 LEAST_SEGMENTS, MOST_SEGMENTS = 7, 40  # in travel
+SPLINE_ERROR = 2e-4  # m by which a spline in joint space misses a smooth tool path; the prior is no stiffer
 FIT = 0.25  # of the work's tolerance, by which the spline may miss it
 FIRST_REPLAN_KNOT = 0.03  # s; a measured state is corrected over a few of these
 

@@ -15,7 +15,7 @@ from skillplan.planning.query import Request
 from skillplan.planning.reference import Reference, spans
 from skillplan.planning.settings import MOST_HASTE, TRAVEL_SPEED, TRAVEL_SPIN
 from skillplan.planning.target import Target
-from skillplan.robot.tool_error import POSITION, QUATERNION, shifted, wanted_at
+from skillplan.robot.tool_error import POSITION, QUATERNION, coordinates_of, shifted, wanted_at
 from skillplan.skill import quaternions
 from skillplan.skill.path import interpolate
 from skillplan.skill.route import Observation, Route
@@ -43,8 +43,8 @@ def skill_course(
         spans(ends[:-1], ends[1:]) * [1, route.orientations is not None], taught.spans / seconds[:, None]
     )
     longer = (needed > seconds) & [not stage.is_work for stage in reference.stages]
-    if any(stage.prior for stage in reference.stages):
-        course = _conditioned(course, reference, route, observations if not course.stages[0].is_work else targets)
+    if reference.fits:
+        course = _conditioned(course, reference, route, observations)
     if longer.any():
         course = _on_clock(course, np.append(0.0, (seconds + longer * (needed - seconds).round(2)).cumsum()))
     times = course.times_of(np.array([seen.phase for seen in targets])).tolist() if targets else []
@@ -134,10 +134,7 @@ def _at_samples(reference: Reference, route: Route, deviations: Floats) -> Float
 
 def _conditioned(course: Course, reference: Reference, route: Route, seen: tuple[Observation, ...]) -> Course:
     """The prior's mean becomes the motion that is expected, given what has been observed."""
-    if not seen:
-        return course
-    assert course.lesson
-    expected, m, targets = route.expected(seen), route.velocities.shape[1], course.lesson.observations[1:]
+    expected, m, targets = route.expected(seen), route.velocities.shape[1], seen[1:]
     offsets = np.zeros((len(reference.states), 6))
     offsets[:, :m] = (expected - route.expected(targets) if targets else expected)[reference.states, :m]
     stages = list(course.stages)
@@ -149,11 +146,11 @@ def _conditioned(course: Course, reference: Reference, route: Route, seen: tuple
 def _shaped(stage: Stage, fit: Floats, deviations: Floats) -> Stage:
     """With the prior's mean moved by deviations (N, 2m) at its knots."""
     assert stage.prior
-    m, rates = deviations.shape[1] // 2, stage.prior.rates.copy()
-    poses, *derivatives = fit @ np.vstack([deviations[:, :m], deviations[:, m:] / stage.prior.seconds[0]])
-    for first, change in zip(range(0, rates.shape[1], 6), derivatives):
-        rates[:, first : first + m] += change
-    wanted = shifted(stage.prior.wanted, poses)
+    m, order, rates = deviations.shape[1] // 2, stage.prior.weights.shape[2] // 6, stage.prior.rates.copy()
+    rates[:, :m] += deviations[:, m:] / stage.prior.seconds[0]
+    coordinates = coordinates_of(wanted := shifted(stage.prior.wanted, deviations[:, :m]))
+    fitted = fit[:order] @ np.concatenate([coordinates, rates])
+    wanted, rates = shifted(wanted, fitted[0] - coordinates), np.concatenate(fitted[1:], axis=1)
     return stage._replace(poses=wanted, prior=stage.prior._replace(wanted=wanted, rates=rates))
 
 

@@ -56,6 +56,24 @@ def shifted(wanted: Floats, errors: Floats) -> Floats:
     return moved
 
 
+def coordinates_of(wanted: Floats) -> Floats:
+    """(M, 6) along a path of poses (M, 10): the position, and the sum of the turns so far.
+
+    Their rates are the path's linear and angular velocity.
+    """
+    coordinates = np.zeros((len(wanted), 6))
+    _add_up(wanted, coordinates)
+    return coordinates
+
+
+@kernel
+def _add_up(wanted: Floats, coordinates: Floats) -> None:
+    for i in range(len(wanted)):
+        turn = turn_between(load_quaternion(wanted[max(i - 1, 0), 3:]), load_quaternion(wanted[i, 3:]))
+        store(coordinates[i], load(wanted[i]))
+        store(coordinates[i, 3:], add_scaled(load(coordinates[max(i - 1, 0), 3:]), turn, 1.0))
+
+
 @kernel
 def _turn(wanted: Floats, errors: Floats) -> None:
     for i in range(len(wanted)):
