@@ -21,7 +21,7 @@ _SCORED_SAMPLES = 500
 @click.argument("trajectory", type=INPUT)
 @robot_options
 @scene_options
-@click.option("--skill", type=INPUT, help="Also score how far the motion lies from this skill.")
+@click.option("--skill", type=INPUT, help="The skill that it repeats, for its pushes and meant contacts, and a score.")
 @object_options
 def check(
     trajectory: Path,
@@ -30,16 +30,21 @@ def check(
     skill: Path | None,
     objects: dict[str, sp.Pose] | sp.Pose | None,
 ) -> Status:
-    """Check a trajectory for collisions and joint limits.
+    """Check a trajectory for collisions and joint limits, with its fingers and what they carry.
 
     The check is in continuous time, on the curve that a controller makes of the file. The exit status is 1 if it fails.
     """
     from skillplan.formats.trajectories import load_batch, load_trajectory
+    from skillplan.task.script import objects_in
+    from skillplan.task.world import with_objects
 
     arm = required(robot)
     if objects and not skill:
         raise SkillplanError("--object places a skill, and so needs --skill.")
-    learned = sp.Skill.load(skill).place(objects or {}) if skill else None
+    learned = sp.Skill.load(skill) if skill else None
+    if learned:
+        learned = learned.place(objects_in(learned, scene)).place(objects or {})
+        scene = with_objects(scene, learned.objects)
     if trajectory.suffix.lower() == ".parquet":
         motions = load_batch(trajectory, arm.joint_names)
     else:
@@ -55,14 +60,17 @@ def check(
 
 
 def _verdict(motion: sp.Trajectory, robot: sp.Robot, scene: sp.Scene, skill: sp.Skill | None) -> dict[str, Any]:
-    verdict = sp.check(motion, robot, scene)
+    from skillplan.task.cues import checked_channels
+
+    verdict = sp.check(motion, robot, scene, skill=skill)
     return {
         "ok": verdict.ok,
         "reason": verdict.reason,
         "failure": verdict.failure and vars(verdict.failure),
         "clearance": verdict.clearance if scene.obstacles else None,
         "duration": motion.duration,
-        "unchecked": list(motion.channels),
+        "unchecked": [name for name in motion.channels if name not in checked_channels(robot, motion.channels)],
+        "events": [event._asdict() for event in verdict.events],
         "score": _score(motion, robot, skill) if skill else None,
     }
 
@@ -81,6 +89,9 @@ def _sentence(verdict: dict[str, Any]) -> str:
     clearance = verdict["clearance"]
     margin = "with no obstacles to check" if clearance is None else f"{1e3 * clearance:.1f} mm clear of obstacles"
     text = f"Safe: {verdict['duration']:.2f} s, {margin}."
+    handled = [event for event in verdict["events"] if event["kind"] != "contact"]
+    if handled:
+        text += f" It {', '.join('{kind}s {object} at {time:.1f} s'.format(**event) for event in handled)}."
     if verdict["unchecked"]:
         text += f" Channels, which are not checked: {', '.join(verdict['unchecked'])}."
     if verdict["score"] is not None:

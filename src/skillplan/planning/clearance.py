@@ -69,4 +69,5 @@ def in_order_of(robot: Robot, trajectory: Trajectory) -> Trajectory:
         positions[:, order],
         None if velocities is None else velocities[:, order],
         None if accelerations is None else accelerations[:, order],
+        trajectory.channels,
     )

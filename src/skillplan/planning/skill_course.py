@@ -10,6 +10,7 @@ import numpy as np
 
 from skillplan.errors import SkillplanError
 from skillplan.geometry.arrays import Floats
+from skillplan.geometry.pose import IDENTITY
 from skillplan.planning.course import Course, Lesson, Stage, Waypoint
 from skillplan.planning.query import Request
 from skillplan.planning.reference import Reference, spans
@@ -66,8 +67,7 @@ def gripped(course: Course, grips: Sequence[Grip], choices: tuple[int, ...]) -> 
     assert course.lesson
     stages, wanted, times = list(course.stages), course.corridor.wanted.copy(), course.corridor.times
     for (first, last, alternatives), choice in zip(grips, choices):
-        if choice:
-            pose = alternatives[choice]
+        if (pose := alternatives[choice]) != IDENTITY:
             rows = slice(times.searchsorted(stages[first].begin - 1e-9), times.searchsorted(stages[last].end + 1e-9))
             wanted[rows] = regripped(wanted[rows], pose.position, pose.orientation)
             for index, stage in enumerate(stages):

@@ -23,6 +23,7 @@ from skillplan.planning.solution import Solution
 from skillplan.planning.surroundings import Surroundings
 from skillplan.planning.verdict import judge
 from skillplan.skill.skill import Skill
+from skillplan.task.actuation import actuate
 from skillplan.timing.path import JointPath
 
 MOST_STEPS = 1000
@@ -72,8 +73,6 @@ def _command(request: Request, channel: str, value: float) -> Result:
     """The arm stands still while its gripper acts."""
     if request.start.joints is None:
         raise SkillplanError("A sequence that begins with a gripper command needs its start in joint positions.")
-    from skillplan.task.actuation import actuate
-
     q = np.array(request.start.joints)
     world, needed = actuate(request.robot, request.scene, request.state, q, channel, value)
     seconds = math.ceil(100 * max(needed, request.duration or 0.0)) / 100

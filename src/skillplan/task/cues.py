@@ -11,8 +11,9 @@ import numpy as np
 
 from skillplan.geometry.arrays import Floats
 from skillplan.geometry.pose import Pose
+from skillplan.robot.robot import Robot
 from skillplan.skill.handling.gripper import Hold, holds_among, names_gripper, names_suction, switches
-from skillplan.task.hand import Hand
+from skillplan.task.hand import Hand, hand_of
 from skillplan.task.world import WorldState
 
 Contacts = dict[tuple[str, str], float]
@@ -91,6 +92,12 @@ def gripping(
 def holds_of(values: Floats, step: float, sense: int) -> tuple[Hold, ...]:
     """With nothing known of what is held."""
     return tuple(holds_among(switches(values, step), sense))
+
+
+def checked_channels(robot: Robot, channels: Iterable[str]) -> list[str]:
+    """Those that move fingers or grasp."""
+    hand = hand_of(robot)
+    return [name for name in channels if hand.drive(name) or hand.moves_joint(name) or names_gripper(name)]
 
 
 def unexplained(hand: Hand, channels: Iterable[str]) -> tuple[str, ...]:

@@ -90,7 +90,11 @@ class World:
 
     def state_at(self, phase: float) -> WorldState:
         """The world at the beginning of the mode that holds at a phase; at phase 1, what the motion leaves behind."""
-        return self.states[-1 if phase >= 1 else max(int(self.begins.searchsorted(phase, "right")) - 1, 0)]
+        return self.states[-1] if phase >= 1 else self.state_in(phase)
+
+    def state_in(self, moment: float) -> WorldState:
+        """The world at the beginning of the mode that holds at a moment, in the unit of `begins`."""
+        return self.states[max(int(self.begins.searchsorted(moment, "right")) - 1, 0)]
 
 
 def with_objects(scene: Scene, objects: Mapping[str, Pose]) -> Scene:
