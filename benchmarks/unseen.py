@@ -46,7 +46,7 @@ def make_problem(rng, skill, robot):
         return None
     start = direct.trajectory.positions[0]
     route = skill.routes[0]
-    phase = rng.uniform(0.3, 0.7) * route.phases[route.loose].max(initial=0.0)
+    phase = rng.uniform(0.3, 0.7) * route.phases[~route.work].max(initial=0.0)
     via = robot.tool_pose(direct.trajectory.at(phase * direct.trajectory.duration)).position + rng.normal(0, 0.08, 3)
     detour = sp.reproduce(skill, robot, start, via=[sp.Target(via, phase=max(phase, 0.05))], time_budget=0.05)
     if not detour.ok:

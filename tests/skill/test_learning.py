@@ -91,10 +91,10 @@ def test_scant_demonstrations_give_a_skill_that_honours_via_points(case):
 
 
 @pytest.mark.parametrize("case", ["one", "two", "identical"])
-def test_without_evidence_a_skill_is_loose_until_its_ending(case):
-    loose = sp.learn(FEW[case]).routes[0].loose
-    assert loose[:40].all()
-    assert not loose[80:].any()
+def test_without_evidence_a_skill_is_loose_in_travel_and_tight_in_work(case):
+    route = sp.learn(FEW[case]).routes[0]
+    assert route.spreads[:20].min() > 0.05
+    assert route.spreads[route.work].max() < 0.015
 
 
 def test_the_default_looseness_fades_as_evidence_grows():
@@ -124,7 +124,7 @@ def test_more_detail_than_a_skill_can_hold_is_reported():
     s = np.linspace(0, 1, 4000)
     assert (
         "teach it in parts"
-        in sp.learn(sp.Demonstration(60 * s, np.c_[0.3 * s, 0.05 * np.sin(120 * np.pi * s)])).notes[-1]
+        in sp.learn(sp.Demonstration(60 * s, np.c_[0.3 * s, 0.05 * np.sin(360 * np.pi * s)])).notes[-1]
     )
 
 

@@ -52,7 +52,7 @@ def test_with_two_objects_the_grasp_follows_one_and_the_release_the_other(count)
     switches = np.flatnonzero(np.diff(placed.channel("gripper") > 0.5))
     wanted = [new["cup"].apply([0.03, 0, 0.05]), new["shelf"].apply([0, 0.04, 0.08])]
     assert np.linalg.norm(placed.positions()[switches] - wanted, axis=1).max() < 0.005
-    assert not placed.routes[0].loose[switches].any()
+    assert placed.routes[0].work[switches].all()
     rates = np.gradient(placed.positions(), placed.duration / (len(placed.positions()) - 1), axis=0)
     smooth = np.setdiff1d(np.arange(len(rates) - 1), [stage.first for stage in placed.routes[0].stages])
     np.testing.assert_allclose(placed.velocities()[smooth], rates[smooth], atol=0.03)

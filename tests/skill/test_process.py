@@ -79,7 +79,8 @@ def test_smoothing_is_the_cubic_smoothing_spline():
     s = np.linspace(0, 1, 201)
     noisy = np.cos(3 * np.pi * s) + np.random.default_rng(0).normal(0, 0.05, len(s))
     spline = make_smoothing_spline(s, noisy, lam=0.02**4 * 200)
-    values, rates = smooth(noisy, 0.02, order=2, count=201)
+    values, rates = smooth(noisy, 0.02, order=2)
+    s = s[::2]
     inner = np.abs(s - 0.5) < 0.3  # ours is level at the ends, and SciPy's is straight
     np.testing.assert_allclose(values[inner], spline(s)[inner], atol=1e-3)
     np.testing.assert_allclose(rates[inner], spline(s, 1)[inner], atol=0.05)

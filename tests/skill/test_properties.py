@@ -1,5 +1,7 @@
 """Whatever is demonstrated, however rough, the skill is well formed."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
@@ -37,6 +39,12 @@ def test_any_demonstrations_give_a_well_formed_skill(seed, tmp_path):
     placed = skill.place({name: sp.Pose(rng.normal(size=3), rng.normal(size=4)) for name in skill.objects})
     for route in placed.routes:
         assert np.isfinite(np.linalg.cholesky(route.chain(np.arange(0, len(route.phases), 2))[1])).all()
+        stages = route.stages
+        assert [0, *(stage.last for stage in stages)] == [*(stage.first for stage in stages), len(route.phases) - 1]
+        assert all(stage.first < stage.last and stage.evidence for stage in stages)
+        assert not any(a.kind == b.kind == "travel" for a, b in pairwise(stages))
+        assert np.isfinite(route.bounds).all()
+        assert (np.linalg.matrix_rank(route.bounds[route.work, :3, :3]) == 3).all()
     phases = [0, rng.uniform(0.1, 0.9), 1]
     points = placed.positions(phases) + rng.normal(0, 0.1, (3, 3))
     bent = placed.condition(points[0], points[2], [(phases[1], points[1])])

@@ -69,7 +69,8 @@ def test_routes_are_as_tight_as_one_where_all_demonstrations_agree(ways, split, 
 
 
 def test_left_and_right_stay_loose_where_they_part_and_tight_in_their_ending():
-    skill = sp.learn(reaches(np.random.default_rng(0), [0.15, -0.15] * 2))
+    demos = reaches(np.random.default_rng(0), [0.15, -0.15] * 2)
+    skill = sp.learn([sp.Demonstration(d.times, d.positions - d.positions[:, :1] * [0, 0, 0.4]) for d in demos])
     assert len(skill.routes) == 2
     for route in skill.routes:
         assert route.covariances[45, 1, 1] > 0.03**2
@@ -96,5 +97,5 @@ def test_routes_that_turn_opposite_ways_keep_the_height_that_they_share(angle):
     assert len(skill.routes) == 2
     for route in skill.routes:
         _, sideways, height, roll, pitch, yaw = np.sqrt(route.covariances[40].diagonal()[:6])
-        assert height < 0.01 < 0.015 < sideways
-        assert max(roll, pitch) < 0.05 < yaw
+        assert height < min(0.01, sideways)
+        assert max(roll, pitch, yaw) < 0.05

@@ -13,6 +13,8 @@ import skillplan as sp
 from skillplan.formats import skill_file
 
 VERSION_1 = Path(__file__).with_name("simulated_version_1.skill")
+VERSION_1_MOVED = VERSION_1.with_name("simulated_version_1_moved.skill")  # pushes(2), turned by 90°, from a new start
+VERSION_2 = VERSION_1.with_name("simulated_version_2.skill")
 HEADER = "skillplan-skill.json"
 
 
@@ -26,9 +28,9 @@ def with_routes_and_an_outlier():
     return sp.learn([push(rng, scatter=0.01, detour=(0, 0, z), name="<é>\n") for z in [0, 0, 0, 0.2, 0.2, -0.3]])
 
 
-def rewritten(folder, member, change):
+def rewritten(folder, member, change, original=VERSION_1):
     path = folder / "changed.skill"
-    with zipfile.ZipFile(VERSION_1) as source, zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as target:
+    with zipfile.ZipFile(original) as source, zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as target:
         for name in source.namelist():
             target.writestr(name, change(source.read(name)) if name == member else source.read(name))
     return path
@@ -66,15 +68,53 @@ def test_a_saved_skill_takes_further_demonstrations_and_remembers_its_clutter(tm
     assert repr(extended) == repr(at_once)
 
 
-def test_a_version_1_file_still_loads_without_scipy_or_learning():
+@pytest.mark.parametrize("path", [VERSION_1, VERSION_2], ids=["1", "2"])
+def test_a_file_of_each_version_loads_without_scipy(path):
     script = (
         "import sys, numba; before = set(sys.modules); import skillplan as sp\n"
-        f"print(*sp.Skill.load({str(VERSION_1)!r}).positions(1.0).round(2))\n"
-        "print([name for name in set(sys.modules) - before if 'scipy' in name or 'learning' in name])"
+        f"print(*sp.Skill.load({str(path)!r}).routes[0].positions[-1].round(2))\n"
+        "print([name for name in set(sys.modules) - before if 'scipy' in name])"
     )
     printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
     assert printed.replace("-0.0", "0.0").splitlines() == ["0.65 0.0 0.15", "[]"]
-    assert len(sp.Skill.load(VERSION_1).extend(pushes(2)).demonstrations) == 3
+    assert len(sp.Skill.load(path).extend(pushes(2)).demonstrations) == 3
+
+
+@pytest.mark.parametrize("path", [VERSION_1, VERSION_1_MOVED], ids=["as learned", "placed and conditioned"])
+def test_a_version_1_file_keeps_its_model_and_gains_stages(path):
+    skill = sp.Skill.load(path)
+    with np.load(path) as saved:
+        np.testing.assert_array_equal(skill.routes[0].positions, saved["routes/0/positions"])
+        np.testing.assert_array_equal(skill.routes[0].process.covariances, saved["routes/0/covariances"])
+    assert [stage.kind for stage in skill.stages] == ["travel", "work"]
+    assert 0.15 < np.linalg.norm(skill.positions(1.0) - skill.positions()[skill.stages[1].first]) < 0.25
+
+
+def test_the_tolerances_of_a_placed_version_1_file_have_turned_with_it():
+    expected = sp.learn(pushes(2)).place(sp.Pose((0, 0.1, 0), (0, 0, 1, 1))).routes[0].bounds[-1]
+    loaded = sp.Skill.load(VERSION_1_MOVED).routes[0].bounds[-1]
+    np.testing.assert_allclose(loaded.T @ loaded, expected.T @ expected, atol=0.05 * (expected**2).max())
+
+
+def test_a_version_2_file_keeps_its_corrections():
+    stages = sp.Skill.load(VERSION_2).stages
+    assert [stage.kind for stage in stages] == ["work", "travel", "work"]
+    assert stages[0].evidence == "kept by the user"
+    assert stages[0].tolerance == pytest.approx(0.004)
+    assert stages[-1].freed == ("z",)
+
+
+@pytest.mark.parametrize(
+    "change", [{"first": 1}, {"last": 5.0}, {"kind": "rest"}, {"tolerance": -1}, {"colour": "red"}], ids=str
+)
+def test_inconsistent_stages_are_refused(tmp_path, change):
+    def changed(content):
+        header = json.loads(content)
+        header["routes"][0]["stretches"][0] |= change
+        return json.dumps(header)
+
+    with pytest.raises(sp.SkillplanError, match=r"damaged|tolerance"):
+        sp.Skill.load(rewritten(tmp_path, HEADER, changed, VERSION_2))
 
 
 def test_any_truncation_is_refused(tmp_path):
@@ -86,9 +126,9 @@ def test_any_truncation_is_refused(tmp_path):
 
 
 def test_a_changed_byte_is_refused_or_harmless(tmp_path):
-    rng, expected = np.random.default_rng(0), sp.Skill.load(VERSION_1).mean()
+    rng, expected = np.random.default_rng(0), sp.Skill.load(VERSION_2).mean()
     for _ in range(150):
-        content = bytearray(VERSION_1.read_bytes())
+        content = bytearray(VERSION_2.read_bytes())
         content[rng.choice([rng.integers(len(content)), rng.integers(1000), -rng.integers(1, 700)])] ^= rng.integers(
             1, 256
         )

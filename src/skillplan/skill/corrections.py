@@ -18,7 +18,7 @@ from skillplan.skill.reading import AXES, TURNS, Choice
 from skillplan.skill.route import Route
 from skillplan.skill.tolerances import LEAST
 
-_ROUNDING = 0.05  # seconds by which a printed duration may exceed the true one
+_ROUNDING = 0.05  # seconds by which a printed duration may differ from the true one
 
 
 def keeping(
@@ -99,7 +99,7 @@ def _phases(duration: float, begin: float | None, end: float | None) -> tuple[fl
         raise SkillplanError(
             f"A stretch must run forward within the skill's {duration:.2f} s, not from {first:g} to {last:g} s."
         )
-    return first / duration, min(last / duration, 1.0)
+    return first / duration, 1.0 if last > duration - _ROUNDING else last / duration
 
 
 def _with_kept(route: Route, choice: Choice, first: int, last: int) -> Route:

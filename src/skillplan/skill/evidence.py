@@ -34,7 +34,9 @@ def read(path: Path, offsets: Floats, distinct: float, events: list[int]) -> tup
 
 class _Evidence:
     def __init__(self, path: Path, offsets: Floats, distinct: float, events: list[int]) -> None:
-        self._path, self._lengths, self._events, self._sweeps = path, path.lengths, events, sweeps(path)
+        self._path, self._lengths, self._events = path, path.lengths, events
+        self._corners = corners(path)
+        self._sweeps = sweeps(path, self._corners)
         self._spreads = np.sqrt((offsets**2).sum(axis=(0, 2)) / max(len(offsets) - 1, 1))
         self._differ = self._spreads > max(_CLOSE, min(_FAR_MORE * self._spreads.min(), 2 * _WIDE))
         self._sureness = 1 - 1 / round(distinct)  # a few demonstrations may come together by chance
@@ -86,7 +88,9 @@ class _Evidence:
         if sweep.surface:  # it may be a stroke, unless the demonstrations gather from different sides
             varies = varies and self._differs_for_its_size(sweep) and spreads.max() > _FAR_MORE * spreads[-1]
         if before < SHORTEST and not grasped and (varies or not sweep.surface):
-            return 0 if before < APPROACH / 2 or travel[0] else sweep.leaves
+            # A short move that ends in a corner may take the tool out of something. Any other is a slow start.
+            backs_out = before > APPROACH / 2 and self._corners[: sweep.leaves].any() and not travel[0]
+            return sweep.leaves if backs_out else 0
         if varies:
             return sweep.first if travel[sweep.first] else sweep.leaves
         if sweep.surface and not grasped:
@@ -134,7 +138,7 @@ class _Evidence:
             "the demonstrations converge": self._spreads[states].min() < _CLOSE * self._sureness,
             "the tool keeps to a surface": any(sweep.surface for sweep in inside),
             **{sweep.shape: True for sweep in inside if sweep.shape},
-            "the path has corners": corners(self._path)[states].any(),
+            "the path has corners": self._corners[states].any(),
         }
         short = first > 0 and self._lengths[last] - self._lengths[first] < SHORTEST
         otherwise = "the end of a reach" if short else "nothing shows that it is travel"

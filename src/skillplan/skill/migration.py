@@ -14,6 +14,9 @@ from skillplan.skill.path import Path
 from skillplan.skill.reading import Reading
 from skillplan.skill.route import Route
 
+# Metres: the pulls of a fit toward no turn and toward no tilt, and the miss that smoothing alone leaves.
+_LEAST, _UPRIGHT, _EXACT = 0.003, 0.1, 0.005
+
 
 def readings(paths: Sequence[Path], examples: Sequence[Example]) -> list[Reading]:
     """One for each saved mean path, which may have been placed or conditioned since the examples taught it."""
@@ -44,8 +47,16 @@ def _carried(reading: Reading, taught: Path, saved: Path) -> Reading:
 
 
 def _rigid_fit(before: Floats, after: Floats) -> tuple[Floats, float]:
-    """The least rotation that best takes (N, 3) points to others, and the sum of the squared misses."""
+    """The least rotation that takes (N, 3) points to others, and the largest miss in metres.
+
+    If none does so exactly, the points were bent as well, and a turn about the vertical is the likeliest.
+    """
     before, after = before - before.mean(axis=0), after - after.mean(axis=0)
-    left, _, right = np.linalg.svd(after.T @ before / len(before) + 0.003**2 * np.eye(3))
-    rotation = left * [1, 1, np.linalg.det(left @ right)] @ right
-    return rotation, float(((before @ rotation.T - after) ** 2).sum())
+    for upright in (0.0, _UPRIGHT):
+        left, _, right = np.linalg.svd(
+            after.T @ before / len(before) + np.diag([_LEAST, _LEAST, _LEAST + upright]) ** 2
+        )
+        rotation = left * [1, 1, np.linalg.det(left @ right)] @ right
+        if (miss := float(np.abs(before @ rotation.T - after).max())) < _EXACT:
+            break
+    return rotation, miss

@@ -55,9 +55,9 @@ class _Span(NamedTuple):
     end: int
 
 
-def sweeps(path: Path) -> list[Sweep]:
-    """The path's sweeps that are long enough to be reaches, in order."""
-    speeds, sharp = norms(path.velocities[:, :3]), corners(path)
+def sweeps(path: Path, sharp: Bools) -> list[Sweep]:
+    """The path's sweeps that are long enough to be reaches, in order. None runs through the `sharp` corners."""
+    speeds = norms(path.velocities[:, :3])
     joined: list[_Span] = []
     for span in sorted(_spans(path.lengths, speeds, ~sharp)):
         if joined and _only_hesitates(path, speeds, sharp, joined[-1], span):

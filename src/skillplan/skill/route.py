@@ -111,11 +111,6 @@ class Route:
         spreads: Floats = np.sqrt(np.einsum("kii->k", self.process.covariances[:, :3, :3]))
         return spreads
 
-    @property
-    def loose(self) -> Bools:
-        """(K,) whether the spread is large against the size of the motion."""
-        return self.spreads > 0.05 * self.path.size
-
     def chain(self, indices: ArrayLike, order: int = 2) -> tuple[Floats, Floats]:
         """Transitions and noises (M - 1, d, d) of the deviations at M increasing support indices.
 

@@ -57,9 +57,11 @@ class RouteFit:
         self.channels = dict(zip(channel_names, np.median(tracks[:, ::2, CHANNELS], axis=0).T.copy()))
 
         rough, offsets = _path(splines), self._offsets[:, ::2].copy()
-        offsets[..., :3] = without_lag(offsets[..., :3], mean[:, POSITION])
+        across, along = without_lag(offsets[..., :3], mean[:, POSITION])
+        reached = np.concatenate([offsets, offsets])
+        offsets[..., :3], reached[..., :3] = across + along, np.concatenate([across, along])
         stretches = read(rough, offsets[..., :3], distinct.sum(), channel_events(self.channels))
-        self.reading = Reading(stretches, taught_bounds(offsets)).overridden([*stretches, *overrides], rough)
+        self.reading = Reading(stretches, taught_bounds(reached)).overridden([*stretches, *overrides], rough)
 
         in_work, lost = np.repeat(self.reading.work, 2)[:-1], []
         least = max(_IN_WORK[0], NOISE_PEAKS * noise), _IN_WORK[1]

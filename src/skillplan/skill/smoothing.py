@@ -13,9 +13,10 @@ import numpy as np
 from skillplan.geometry.arrays import Floats
 from skillplan.skill.lengths import noise_of, norms, transposed
 
-NOISE_PEAKS = 2.5  # times the usual length of noise, which hardly any sample exceeds
+NOISE_PEAKS = 3.0  # times the usual length of noise, which hardly any sample exceeds
 _WIDTHS = np.array([2.5, 2.0, 1.6, 1.2, 0.9, 0.6, 0.3])  # in support states
 _FINER_WIDTHS = (1.0, 0.5, 0.25, 0.0, 0.0)
+_LONGEST_BASE = 10  # samples
 _MODES = 0.8  # for each support state, so that these can carry all of the curve
 
 
@@ -73,13 +74,19 @@ class Spline:
     def __init__(self, samples: Floats, tolerance: float) -> None:
         self._count = len(samples) // 2 + 1
         self._modes = int(_MODES * (self._count - 1))
-        rates = np.gradient(samples, 1 / (len(samples) - 1), axis=0)
+        self._noise = noise_of(samples)
+        # Speeds are taken over as many samples as it takes to see past the noise.
+        step = norms(np.diff(samples[::_LONGEST_BASE], axis=0)).mean() / _LONGEST_BASE + 1e-12
+        base, rows = min(1 + int(_LONGEST_BASE * self._noise / step), _LONGEST_BASE), np.arange(len(samples))
+        before, after = (rows - base).clip(min=0), (rows + base).clip(max=len(rows) - 1)
+        rates = (samples[after] - samples[before]) * ((len(rows) - 1) / (after - before))[:, None]
         speeds = norms(rates) / (norms(rates).mean() + 1e-12)
         self._slopes = np.where(speeds[[0, -1], None] < 0.5, 0.0, rates[[0, -1]])
         self._level = samples - _parabola(self._slopes, len(samples))[0]
+        allowed = np.maximum(tolerance * (1 + speeds), NOISE_PEAKS * self._noise)
         for width in _WIDTHS / (self._count - 1) if tolerance else [0.0]:
             self._coefficients = _coefficients(self._level, self._modes, width)
-            if (norms(self._residuals()) <= tolerance * (1 + speeds)).all():
+            if (norms(self._residuals()) <= allowed)[1:-1].all():
                 break
 
     def states(self) -> Floats:
@@ -88,7 +95,7 @@ class Spline:
 
     def tighten(self, tolerances: Floats) -> float:
         """Pass within (G,) tolerances of the samples, or within their noise. Returns the largest excess left."""
-        tolerances = np.maximum(tolerances, NOISE_PEAKS * noise_of(self._level))
+        tolerances = np.maximum(tolerances, NOISE_PEAKS * self._noise)
         for width in _FINER_WIDTHS:
             if (excess := self.misses() - tolerances).max() <= 0:
                 return 0.0
@@ -102,12 +109,12 @@ class Spline:
         return residuals
 
     def misses(self) -> Floats:
-        """(G,) distances from the samples to the curve, which may pass them a support state early or late."""
+        """(G,) distances from the samples to the curve, which may pass them half a support state early or late."""
         residuals, size = self._residuals(), len(self._level)
         rates = _cosines(size, self._modes, 1) @ self._coefficients + _parabola(self._slopes, size)[1]
         steps = rates / (self._count - 1)
         lags = np.einsum("gi,gi->g", residuals, steps) / (norms(steps) ** 2 + 1e-18)
-        lags[[0, -1]] = 0.0
+        residuals[[0, -1]] = lags[[0, -1]] = 0.0  # the ends are raw samples, whose noise was not averaged
         return norms(residuals - lags.clip(-0.5, 0.5)[:, None] * steps)
 
 

@@ -21,10 +21,10 @@ _FREE_TURN = 1.2  # radians; demonstrations that differ by more about an axis le
 _STEADY_TILT, _STEADY_HEIGHT = 0.2, 0.006  # radians and metres by which what is held steady may vary either way
 
 
-def without_lag(offsets: Floats, mean: Floats) -> Floats:
-    """(n, K, 3) offsets from every other point of a (2K - 1, 3) mean, less what is only a difference in timing.
+def without_lag(offsets: Floats, mean: Floats) -> tuple[Floats, Floats]:
+    """(n, K, 3) offsets from every other point of a (2K - 1, 3) mean, as their parts across it and along it.
 
-    Along the path, a demonstration keeps no more of its offset than the demonstrations have across it.
+    The part along it is mostly a difference in timing, so it is cut to the largest part across it.
     """
     centres = 2 * np.arange(offsets.shape[1])
     points = mean[(centres[:, None] + np.arange(-_LAG, _LAG + 1, 2)).clip(0, len(mean) - 1)] - mean[::2, None]
@@ -34,8 +34,7 @@ def without_lag(offsets: Floats, mean: Floats) -> Floats:
     gaps -= (np.einsum("nkji,kji->nkj", gaps, steps) / (norms(steps) ** 2 + 1e-18)).clip(0, 1)[..., None] * steps
     across = np.take_along_axis(gaps, norms(gaps).argmin(axis=2)[..., None, None], axis=2)[:, :, 0]
     along = offsets - across
-    kept: Floats = across + along * np.minimum(norms(across).max(axis=0) / (norms(along) + 1e-18), 1)[..., None]
-    return kept
+    return across, along * np.minimum(norms(across).max(axis=0) / (norms(along) + 1e-18), 1)[..., None]
 
 
 def taught_bounds(deviations: Floats) -> Floats:
