@@ -1,108 +1,122 @@
-"""Every factor's Jacobian against central differences."""
+"""The spline against SciPy's, and every term's gradient against central differences."""
 
 import numpy as np
 import pytest
-from scipy.interpolate import BPoly, CubicHermiteSpline
+from scipy.interpolate import BSpline, CubicHermiteSpline
 from scipy.spatial.transform import Rotation
 
 import skillplan as sp
 from skillplan import demo
-from skillplan.collision.checker import Checker
-from skillplan.factors.band import BandFactor
-from skillplan.factors.collision import CollisionFactor
-from skillplan.factors.limits import LimitFactor
-from skillplan.factors.skill_prior import SkillFactor
-from skillplan.factors.smoothness import SmoothnessFactor
-from skillplan.factors.targets import ORIENTATION, POSITION, JointFactor, ToolFactor
-from skillplan.inference import Chain, jacobian_error
+from skillplan.factors.corridor import Corridor
+from skillplan.factors.posterior import solve
+from skillplan.factors.skill_prior import SkillPrior
+from skillplan.factors.smoothness import Smoothness
+from skillplan.geometry.splines import evaluate
+from skillplan.inference import jacobian_error
+from skillplan.inference.basis import Basis
+from skillplan.planning.inference import chain_of
 
-TIMES = np.array([0, 0.7, 1.1, 2.0])
+KNOTS = np.array([0, 0.7, 1.1, 2.0, 2.3])
+BASIS = Basis.over(KNOTS)
 
 
-@pytest.fixture(params=range(3))
+@pytest.fixture(params=range(2))
 def rng(request):
     return np.random.default_rng(request.param)
 
 
 @pytest.fixture
-def chain(jaco, rng):
-    return Chain(jaco, TIMES, np.hstack([demo.starts()[0] + rng.normal(0, 0.3, (4, 6)), rng.normal(0, 0.5, (4, 6))]))
+def controls(rng):
+    return np.pad(demo.starts()[0] + rng.normal(0, 0.3, (7, 6)), ((0, 0), (0, 2)))
 
 
-def random_poses(rng, count):
-    return np.hstack([rng.normal(0, 0.3, (count, 3)), Rotation.random(count, rng=rng).as_quat()])
+def wanted_poses(rng, count):
+    """Every other one has a free axis."""
+    axes = Rotation.random(count, rng=rng).apply([0, 0, 1]) * (np.arange(count) % 2)[:, None]
+    return np.hstack([rng.normal(0, 0.3, (count, 3)), Rotation.random(count, rng=rng).as_quat(), axes])
 
 
-def test_stencils_interpolate_as_a_cubic_hermite_spline(chain, rng):
-    times = np.r_[0, rng.uniform(0, 2, 9), 2]
-    expected = CubicHermiteSpline(TIMES, chain.positions, chain.velocities)(times)
-    np.testing.assert_allclose(chain.positions_at(chain.stencil(times)), expected, atol=1e-12)
+def gradient_error(posterior, space, controls, rng, step=1e-6):
+    """Along a random direction, as a share of the slope."""
+    system = solve(posterior, space, controls, iterations=0).system
+    gradient = system.gradient.copy()
+    for segment, value, row in zip(system.segments[: system.segments[-1]], system.values, system.rows):
+        gradient[8 * segment : 8 * segment + 32] += max(value, 0) * row
+    direction = np.pad(rng.normal(size=(7, 6)), ((0, 0), (0, 2)))
+    above, below = (solve(posterior, space, controls + s * direction, iterations=0).cost for s in (step, -step))
+    return abs(gradient[:56] @ direction.ravel() * 2 * step / (above - below) - 1)
 
 
-@pytest.mark.parametrize("size", [6, 12])
-def test_skill(chain, rng, size):
-    factor = SkillFactor(
-        random_poses(rng, 4), rng.normal(size=(4, size // 2)), rng.normal(size=(3, 2, size, size)), 2.0
+@pytest.mark.parametrize("order", range(3))
+def test_the_basis_is_scipys(controls, rng, order):
+    times = np.r_[0, rng.uniform(0, 2.3, 9), 2.3]
+    expected = BSpline(np.pad(KNOTS, 3, "edge"), controls, 3)(times, order)
+    np.testing.assert_allclose(BASIS.design(times, order) @ controls, expected, atol=1e-10)
+    np.testing.assert_allclose(evaluate(KNOTS, BASIS.spline(controls), times, order), expected, atol=1e-10)
+
+
+def test_an_end_at_rest_has_no_velocity_and_no_acceleration(controls):
+    basis = Basis.over(KNOTS, True, True)
+    states = [basis.design(KNOTS[[0, -1]], order) @ controls for order in range(3)]
+    np.testing.assert_allclose(states, [controls[[2, -3]], np.zeros((2, 8)), np.zeros((2, 8))], atol=1e-12)
+    assert basis.unused.tolist() == [True, True, False, False, False, True, True]
+
+
+def test_a_chain_is_the_same_curve(jaco, controls, rng):
+    chain, times = chain_of(jaco, BASIS, controls), rng.uniform(0, 2.3, 9)
+    expected = BASIS.design(times) @ controls[:, :6]
+    np.testing.assert_allclose(CubicHermiteSpline(KNOTS, chain.positions, chain.velocities)(times), expected)
+    np.testing.assert_allclose(chain.positions_at(chain.stencil(times)), expected)
+
+
+def test_smoothness(graph, jaco, controls, rng):
+    term = Smoothness(np.array([2.0, 0.5]), rng.integers(2, size=(4, 2)) * 1.0, controls[::-1].copy())
+    assert gradient_error(*graph(jaco, BASIS, smoothness=term), controls, rng) < 1e-6
+
+
+def test_limits(graph, jaco, controls, rng):
+    ranges = np.array([demo.starts()[0] - 0.2, demo.starts()[0] + 0.1])
+    assert gradient_error(*graph(jaco, BASIS, ranges=ranges), controls, rng) < 1e-6
+
+
+def test_skill_prior(graph, jaco, controls, rng):
+    weights = rng.normal(size=(5, 2, 12, 12)) * np.array([0, 1, 1, 0, 1])[:, None, None, None]
+    prior = SkillPrior(np.arange(5), wanted_poses(rng, 5), rng.normal(size=(5, 6)), np.full(5, 2.0), weights)
+    assert gradient_error(*graph(jaco, BASIS, prior=prior), controls, rng) < 1e-6
+
+
+def test_a_third_order_prior_costs_the_tools_acceleration(graph, jaco, controls):
+    weights = np.zeros((2, 2, 18, 18))
+    weights[1, 1] = np.diag([1e-9] * 12 + [1.0] * 3 + [1e-9] * 3)
+    wanted = np.tile(np.eye(10)[6], (2, 1))
+    posterior, space = graph(
+        jaco, BASIS, prior=SkillPrior(np.arange(1, 3), wanted, np.zeros((2, 12)), np.ones(2), weights)
     )
-    assert jacobian_error(factor, chain) < 1e-7
-
-
-def test_smoothness(chain):
-    assert jacobian_error(SmoothnessFactor(TIMES, 6, 2.0, 5.0, 0.3), chain) < 1e-7
-
-
-@pytest.mark.parametrize("times", [None, [0.1, 0.7, 1.5, 2]])
-def test_band(chain, rng, times):
-    assert (
-        jacobian_error(
-            BandFactor(random_poses(rng, 4), rng.normal(size=(4, 6, 6)), 0.5, 0.1, times and chain.stencil(times)),
-            chain,
-        )
-        < 1e-7
+    positions = jaco.tool_poses(BASIS.design(1.1 + np.array([-1e-5, 0, 1e-5])) @ controls[:, :6])[0]
+    acceleration = np.diff(positions, 2, axis=0)[0] / 1e-10
+    assert solve(posterior, space, controls, iterations=0).cost == pytest.approx(
+        acceleration @ acceleration / 2, rel=1e-3
     )
 
 
-@pytest.mark.parametrize("width", [0, 0.1])
-def test_targets(chain, rng, width):
-    stencil, pose = chain.stencil(0.9), random_poses(rng, 1)[0]
-    for factor in (
-        ToolFactor(stencil, pose, POSITION, width, 0.1),
-        ToolFactor(stencil, pose, ORIENTATION, width, 0.1),
-        JointFactor(stencil, np.ones(6), width, 0.1),
-    ):
-        assert jacobian_error(factor, chain) < 1e-7
-
-
-def test_limits(jaco, chain):
-    factor = LimitFactor(jaco, TIMES, 0.1, rates=True)
-    assert jacobian_error(factor, chain) < 1e-7
-    # The worst row is the worst Bézier control point, less the margin, in units of give.
-    velocity = BPoly.from_derivatives(TIMES, np.stack([chain.positions, chain.velocities], axis=1)).derivative()
-    shares = [
-        np.abs(velocity.c[1:]) / jaco.max_velocity,
-        np.abs(velocity.derivative().c) / (0.6 * jaco.max_acceleration),
-    ]
-    assert factor.linearize(chain).values.max() == pytest.approx((max(map(np.max, shares)) - 0.96) / 0.004)
+@pytest.mark.parametrize("tracking", [0.0, 1.0])
+def test_corridor(graph, jaco, controls, rng, tracking):
+    times = np.array([0.1, 0.7, 1.5, 2.3])
+    corridor = Corridor.of(times, wanted_poses(rng, 4), rng.normal(size=(4, 6, 6)), np.full(4, tracking))
+    assert gradient_error(*graph(jaco, BASIS, corridor=corridor), controls, rng) < 1e-6
 
 
 @pytest.mark.parametrize("obstacle", [sp.Box((0.1, 0.2, 0.3)), sp.Sphere(0.1), sp.Cylinder(0.05, 0.4)])
-def test_collision(jaco, chain, rng, obstacle):
+def test_collision(graph, jaco, controls, rng, obstacle):
     """Distances are exact to 1%, so compare over steps that are long against that."""
-    pose = sp.Pose((0.8, -0.9, 0.5), Rotation.random(rng=rng).as_quat())
-    stencil, checker = chain.stencil([0.3, 1.5]), Checker(jaco, sp.Scene([obstacle.moved(pose)]))
-    factor = CollisionFactor(checker, stencil, np.full((2, len(checker.is_self)), 3.0), 1.0)
-    segments, values, jacobian, _ = (np.copy(part) for part in factor.linearize(chain))
-    assert checker.is_self.any() and len(values) > 40
-    direction = rng.normal(0, 0.02, chain.states.shape)
-    above, below = (factor.linearize(chain.with_states(chain.states + s * direction)).values for s in (1, -1))
-    claimed = np.einsum("ij,ij->i", jacobian, np.hstack([direction[:-1], direction[1:]])[segments])
-    assert np.linalg.norm(claimed - (above - below) / 2) < 0.15 * np.linalg.norm(claimed)
+    scene = sp.Scene([obstacle.moved(sp.Pose((0.8, -0.9, 0.5), Rotation.random(rng=rng).as_quat()))])
+    assert gradient_error(*graph(jaco, BASIS, scene, reach=3.0), controls, rng, step=0.02) < 0.15
 
 
-def test_a_wrong_jacobian_is_caught(chain):
-    class Doubled(JointFactor):
+def test_a_wrong_jacobian_is_caught(jaco, controls):
+    class Doubled:
         def linearize(self, chain):
-            residuals = super().linearize(chain)
-            return residuals._replace(jacobian=2 * residuals.jacobian)
+            stencil = chain.stencil(1)
+            return chain.residuals(stencil, chain.positions_at(stencil), 2 * np.eye(6)[None])
 
-    assert jacobian_error(Doubled(chain.stencil(1), np.ones(6), 0, 1), chain) == pytest.approx(1)
+    assert jacobian_error(Doubled(), chain_of(jaco, BASIS, controls)) == pytest.approx(1)

@@ -95,7 +95,9 @@ def test_the_learned_prior_shapes_travel(jaco, start, home, tool_path, monkeypat
     rng, across = np.random.default_rng(0), np.cross(SWITCH - home, UP) / np.linalg.norm(np.cross(SWITCH - home, UP))
     line, arch = home + (SWITCH - home) * ease(0, 9), np.sin(np.pi * ease(0, 9))
     heights = np.linspace(-0.05, 0.13, 8)
-    skill = sp.learn([sp.Demonstration(T, line + arch * h * UP + rng.normal(0, 0.001, 3)) for h in heights], order=order)
+    skill = sp.learn(
+        [sp.Demonstration(T, line + arch * h * UP + rng.normal(0, 0.001, 3)) for h in heights], order=order
+    )
     middle = skill.positions(0.45)
 
     def offset():
@@ -118,7 +120,9 @@ class Shove:
     def linearize(self, chain):
         stencil = chain.stencil(0.45 * chain.times[-1])
         tool = chain.tool_at(stencil)
-        return chain.residuals(stencil, (tool.positions - self.point) / 0.015, tool.jacobians.swapaxes(1, 2)[:, :3] / 0.015)
+        return chain.residuals(
+            stencil, (tool.positions - self.point) / 0.015, tool.jacobians.swapaxes(1, 2)[:, :3] / 0.015
+        )
 
 
 def test_a_steady_tilt_comes_right_from_a_tilted_start_and_then_holds(carrying, jaco, start):
@@ -141,7 +145,9 @@ def test_a_noisy_loop_keeps_the_taught_tolerance(wipe, jaco, start):
     rng, plan, elapsed = np.random.default_rng(1), sp.reproduce(wipe, jaco, start), 0.0
     taught = sp.reproduce(wipe, jaco, start).trajectory
     while plan.trajectory.duration > 5:
-        position, velocity = (plan.trajectory.at(0.02, k) + rng.normal(0, size, 6) for k, size in enumerate([1e-4, 5e-3]))
+        position, velocity = (
+            plan.trajectory.at(0.02, k) + rng.normal(0, size, 6) for k, size in enumerate([1e-4, 5e-3])
+        )
         plan, elapsed = sp.replan(plan, 0.02, position=position, velocity=velocity), elapsed + 0.02
         here, there = jaco.tool_poses([position, taught.at(taught.duration - plan.trajectory.duration)])[0]
         assert np.linalg.norm(here - there) < wipe.stages[0].tolerance + 5e-4
@@ -149,6 +155,8 @@ def test_a_noisy_loop_keeps_the_taught_tolerance(wipe, jaco, start):
 
 
 def test_the_query_of_a_replan_is_that_replan(box_skill, jaco, start):
-    rest = sp.replan(sp.reproduce(box_skill, jaco, start), 6.0, scene=demo.scene(obstacle=False), objects=sp.Pose((0, 0, 0.002)))
+    rest = sp.replan(
+        sp.reproduce(box_skill, jaco, start), 6.0, scene=demo.scene(obstacle=False), objects=sp.Pose((0, 0, 0.002))
+    )
     again = answer(rest.query)
     assert np.array_equal(again.trajectory.positions, rest.trajectory.positions) and again.trajectory.duration < 5
