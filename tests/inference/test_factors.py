@@ -40,7 +40,7 @@ def gradient_error(posterior, space, controls, rng, step=1e-6):
     """Along a random direction, as a share of the slope."""
     system = solve(posterior, space, controls, iterations=0).system
     gradient = system.gradient.copy()
-    for segment, value, row in zip(system.segments[: system.segments[-1]], system.values, system.rows):
+    for segment, value, row in zip(system.segments[: system.counts[0]], system.values, system.rows):
         gradient[8 * segment : 8 * segment + 32] += max(value, 0) * row
     direction = np.pad(rng.normal(size=(7, 6)), ((0, 0), (0, 2)))
     above, below = (solve(posterior, space, controls + s * direction, iterations=0).cost for s in (step, -step))

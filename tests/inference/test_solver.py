@@ -69,7 +69,7 @@ def test_a_skill_with_a_via_point_equals_dense_gaussian_conditioning(graph, box_
     rows = np.kron(shares, np.eye(3, 8)) / 0.003
     solved = converged(posterior, space, guess, LinearErrors(segment.repeat(3), rows, -via / 0.003, np.zeros(3, bool)))
     np.testing.assert_allclose(solved.controls[2:, :3].ravel(), expected, atol=1e-6)
-    np.testing.assert_allclose(dense_matrix(solved.system, with_bounds=True), matrix, rtol=1e-6, atol=1e-3)
+    np.testing.assert_allclose(dense_matrix(solved.system), matrix, rtol=1e-6, atol=1e-3)
 
 
 def test_the_smoothness_prior_is_the_integral_of_squared_acceleration(graph):

@@ -27,7 +27,7 @@ _LONGEST_STEP = 0.35  # rad or m; distances and kinematics are no longer near li
 _TRUSTED_STEP = 0.2  # rad or m that may be stepped unchecked where nothing is tight
 _SETTLED_STEP = 0.03  # rad or m; the approximation is good to a millimetre within it
 # The cost has settled once a step promises less than this share of it plus this much. A posterior sample
-# costs about a hundred more than the optimum.
+# costs about a hundred more than the optimum, and is solved to the end so that it spreads as it should.
 _SETTLED_SHARE, _SETTLED_COST = 0.07, 7.0
 _DAMPING, _COST, _PROMISED, _STIFFER, _ITERATIONS = range(5)  # what one iteration hands to the next
 
@@ -45,7 +45,7 @@ class Posterior(NamedTuple):
     spacing: float  # between the corridor's samples, as a share of a segment
     targets: Corridor
     clearances: Clearances
-    bias: Floats  # (points × P,) a constant gradient, which turns the mode into a sample; or empty
+    noise: Floats  # standard normal numbers, which turn the mode into a sample; or empty
 
 
 class _Scratch(NamedTuple):
@@ -81,7 +81,7 @@ def solve(
     """
     controls, (points, dofs) = guess.copy(), posterior.fixed.shape
     errors = linearize(controls) if linearize else NO_ERRORS
-    system, width = empty_system(points, dofs, 2 * len(errors.segments)), guess.shape[1]
+    system, width = empty_system(points, dofs, 2 * len(errors.segments), posterior.noise), guess.shape[1]
     scratch = _Scratch(
         np.empty_like(system.band),
         np.empty((3, len(system.gradient))),
@@ -92,7 +92,7 @@ def solve(
         np.empty((2, posterior.prior.weights.shape[2], 4, width)),
         np.empty(points - 3),
         np.zeros(points - 3, np.int64),
-        np.array([_FIRST_DAMPING, math.inf, 0.0, 0.0, 0.0]),
+        np.array([_FIRST_DAMPING / (50 if len(posterior.noise) else 1), math.inf, 0.0, 0.0, 0.0]),
     )
     while not _descend(posterior, space, errors, system, scratch, controls, iterations, linearize is None):
         errors = linearize(controls) if linearize else errors
@@ -119,12 +119,11 @@ def _descend(
     while True:
         clear(system.band)
         clear(system.gradient)
-        system.segments[-1] = 0
+        system.counts[0] = system.counts[1] = 0
         for s in range(len(trust)):
             trust[s] = _TRUSTED_STEP
-        add_multiple(system.gradient, 0, posterior.bias, 0, len(posterior.bias), 1.0)
         cost = add_smoothness(system, basis, controls, posterior.smoothness)
-        cost += add_limits(system, controls, posterior.fixed, posterior.ranges) + add_linear(system, controls, errors)
+        cost += add_limits(system, controls, posterior.fixed, posterior.ranges)
         joints, frames = posterior.joints, scratch.frames
         cost += add_skill_prior(
             system, basis, controls, posterior.prior, joints, frames, scratch.joints, scratch.twists, scratch.deviations
@@ -136,6 +135,7 @@ def _descend(
         cost += add_collisions(
             system, basis, controls, posterior.clearances, space, scratch.counts, scratch.joints, trust
         )
+        cost += add_linear(system, controls, errors)
         if iterations == 0:
             progress[_COST] = cost
             return True
@@ -157,11 +157,10 @@ def _descend(
                 untrusted = max(untrusted, length / trust[min(max(point - 2, 0), len(trust) - 1)])
         share = min(1.0, _LONGEST_STEP / longest)
         add_multiple(controls, 0, step, 0, controls.size, share)
-        settled = promised < _SETTLED_SHARE * cost + _SETTLED_COST
+        settled = promised < (1.0 if len(system.noise) else _SETTLED_SHARE * cost + _SETTLED_COST)
         progress[_DAMPING] /= share
         progress[_STIFFER] = 4 * max(progress[_DAMPING], promised / (product(step, step, 0) + 1e-18) / 2)
-        # The next cost leaves out the bias, so the one that it is compared with must allow for that.
-        progress[_COST], progress[_PROMISED] = cost - share * product(posterior.bias, step, 0), promised * share
+        progress[_COST], progress[_PROMISED] = cost, promised * share
         if settled:  # long steps that gain little are wandering along a valley's floor
             progress[_DAMPING] = 2 * progress[_STIFFER]
         if ((settled or longest < _SETTLED_STEP) and untrusted < 1) or progress[_ITERATIONS] >= iterations:

@@ -6,7 +6,7 @@ import math
 from typing import NamedTuple
 
 from skillplan.geometry.arrays import Floats
-from skillplan.inference.banded import System
+from skillplan.inference.banded import System, next_noise
 from skillplan.inference.basis import Basis, blended, weights_at
 from skillplan.jit import subroutine
 
@@ -30,8 +30,9 @@ def add_smoothness(system: System, basis: Basis, controls: Floats, term: Smoothn
         for sample in range(4):
             order, u = 1 + sample // 2, 0.5 + (_GAUSS_POINT if sample % 2 else -_GAUSS_POINT)
             weights, stiffness = weights_at(basis.matrices[s], u, order, step), term.weights[order - 1] * step / 2
+            deviation = 1 / math.sqrt(stiffness + 1e-300)
             for dof in range(band.shape[1]):
-                error = blended(controls, s, weights, dof)
+                error = blended(controls, s, weights, dof) + deviation * next_noise(system)
                 error -= term.shares[s, order - 1] * blended(term.centre, s, weights, dof)
                 cost += stiffness * error * error / 2
                 for a in range(4):

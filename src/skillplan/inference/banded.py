@@ -27,33 +27,37 @@ class System(NamedTuple):
 
     band: Floats  # (points, joints, 4P)
     gradient: Floats  # ((points + 3) × P,)
-    segments: Ints  # (capacity + 1,) of the bounds; the last entry counts them
+    segments: Ints  # (capacity,) of the bounds
     values: Floats  # (capacity,)
     rows: Floats  # (capacity, 4P)
     row: Floats  # (4P,) zeros, where the next row is written
+    noise: Floats  # added to the two-sided errors in turn, for a sample of the posterior; empty for its mode
+    counts: Ints  # (2,) of the bounds, and of the noise that has been used
 
 
-def empty_system(points: int, dofs: int, more_bounds: int = 0) -> System:
+def empty_system(points: int, dofs: int, more_bounds: int, noise: Floats) -> System:
     width, capacity = padded(dofs), _BOUNDS_PER_SEGMENT * points + more_bounds
     return System(
         np.empty((points, dofs, 4 * width)),
         np.empty((points + 3) * width),
-        np.empty(capacity + 1, np.int64),
+        np.empty(capacity, np.int64),
         np.empty(capacity),
         np.empty((capacity, 4 * width)),
         np.zeros(4 * width),
+        noise,
+        np.zeros(2, np.int64),
     )
 
 
-def dense_matrix(system: System, *, with_bounds: bool) -> Floats:
-    """The symmetric matrix of the normal equations, over (point, joint), with the bounds that press if asked."""
+def dense_matrix(system: System) -> Floats:
+    """The symmetric matrix of the normal equations, over (point, joint), with the bounds that press."""
     points, dofs, span = system.band.shape
     upper = np.zeros((points, dofs, points + 3, dofs))
     for point, rows in enumerate(system.band):
         upper[point, :, point : point + 4] = rows.reshape(dofs, 4, span // 4)[..., :dofs]
     matrix = np.triu(upper[:, :, :points].reshape(points * dofs, -1))
     matrix += np.triu(matrix, 1).T
-    for bound in np.flatnonzero(system.values[: system.segments[-1] * with_bounds] > 0):
+    for bound in np.flatnonzero(system.values[: system.counts[0]] > 0):
         row, first = system.rows[bound].reshape(4, -1)[:, :dofs].ravel(), system.segments[bound] * dofs
         matrix[first : first + 4 * dofs, first : first + 4 * dofs] += np.outer(row, row)
     return matrix
@@ -78,17 +82,26 @@ def _add_square(band: Floats, gradient: Floats, segment: int, row: Floats, value
     add_multiple(gradient, segment * width, row, 0, span, value)
 
 
+@inlined
+def next_noise(system: System) -> float:
+    if not len(system.noise):
+        return 0.0
+    system.counts[1] += 1
+    return float(system.noise[system.counts[1] % len(system.noise)])
+
+
 @subroutine
 def add_row(system: System, segment: int, value: float, is_bound: bool) -> float:
     """Add the row that was just written, as a whitened error, and return its cost. A bound counts only if positive.
 
     A bound beyond the system's room is left out, which the verdict catches if it matters.
     """
-    row, count = system.row, system.segments[-1]
+    row, count = system.row, system.counts[0]
     if not is_bound:
+        value += next_noise(system)
         _add_square(system.band, system.gradient, segment, row, value)
     elif count < len(system.values):
-        system.segments[count], system.values[count], system.segments[-1] = segment, value, count + 1
+        system.segments[count], system.values[count], system.counts[0] = segment, value, count + 1
         for i in range(len(row)):
             system.rows[count, i] = row[i]
     clear(row)
@@ -162,7 +175,7 @@ def minimize(system: System, fixed: Bools, damping: float, band: Floats, vectors
     Returns the decrease, or NaN if the system is singular. `band` is scratch like the system's, `vectors` is
     (3, len(gradient)) and `bounds` is (2, capacity).
     """
-    count, width = system.segments[-1], system.band.shape[2] // 4
+    count, width = system.counts[0], system.band.shape[2] // 4
     step, direction, gradient = vectors[0], vectors[1], vectors[2]
     values, changes = bounds[0, :count], bounds[1, :count]
     clear(step)

@@ -14,7 +14,12 @@ def advised(failure: Failure, parts: Sequence[Part]) -> Failure:
     """`parts` are the steps that were planned, of which the last has failed."""
     query, skill, _ = parts[-1]
     message = failure.message
-    if failure.stage and (skill or query.straight) and failure.time is not None and failure.stage not in message.lower():
+    if (
+        failure.stage
+        and (skill or query.straight)
+        and failure.time is not None
+        and failure.stage not in message.lower()
+    ):
         message += f" That is in {failure.stage}."
     if skill:
         message += _cure(failure, skill)

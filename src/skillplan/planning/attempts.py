@@ -70,7 +70,9 @@ def _explained(dead_ends: dict[Candidate, Failure], nearest: Solution | None, at
         assert nearest
         return Result(nearest.failure, nearest, attempts)
     # Of several, the one that got furthest is nearest to the truth: to a way, or else to poses that are in reach.
-    candidate = min(dead_ends, key=lambda each: (dead_ends[each].kind != "blocked", dead_ends[each].kind not in CONTACTS))
+    candidate = min(
+        dead_ends, key=lambda each: (dead_ends[each].kind != "blocked", dead_ends[each].kind not in CONTACTS)
+    )
     failure = candidate.target_at_fault() or dead_ends[candidate]
     if failure.kind == "unreachable":
         return Result(nearest.failure if nearest else failure, nearest, attempts)

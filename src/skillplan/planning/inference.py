@@ -23,7 +23,7 @@ from skillplan.planning.query import Request
 from skillplan.planning.settings import EXACT_ANGLE, LIMIT_MARGIN
 from skillplan.robot.robot import Robot
 
-_NO_BIAS = np.empty(0)
+_NO_NOISE = np.empty(0)
 
 
 class Start(NamedTuple):
@@ -74,7 +74,7 @@ def posterior_of(request: Request, course: Course, start: Start, clearances: Cle
         0.45 / density,
         _tool_targets(all_waypoints(request, course)),
         clearances,
-        _NO_BIAS,
+        _NO_NOISE,
     )
 
 

@@ -13,7 +13,14 @@ from skillplan.geometry.arrays import Floats, Ints
 from skillplan.geometry.pose import NO_TURN
 from skillplan.planning.course import Stage, smoothness_weights
 from skillplan.planning.knots import Samples, spline_fit, travel_knots, work_knots
-from skillplan.planning.settings import EASING, GREATEST_TWIST, SKILL_SMOOTHNESS, SPLINE_ERROR, TOLERANCE_METRES, TYPICAL_LENGTH
+from skillplan.planning.settings import (
+    EASING,
+    GREATEST_TWIST,
+    SKILL_SMOOTHNESS,
+    SPLINE_ERROR,
+    TOLERANCE_METRES,
+    TYPICAL_LENGTH,
+)
 from skillplan.robot.tool_error import FREE_AXIS, POSITION, QUATERNION, WANTED_SIZE, coordinates_of
 from skillplan.search.ik import METRES_PER_RADIAN
 from skillplan.skill.route import Route
@@ -80,7 +87,9 @@ class Reference:
         if stage.is_work:
             return stage._replace(weights=self.corridor.bounds[samples] * TOLERANCE_METRES)
         self._forbid_unwinding(np.arange(first + 1, last))
-        self.fits[index] = taught.fits[index] if taught else spline_fit(knots, index == 0, index == len(route.stages) - 1)
+        self.fits[index] = (
+            taught.fits[index] if taught else spline_fit(knots, index == 0, index == len(route.stages) - 1)
+        )
         prior = self._prior(route, samples)
         return stage._replace(poses=prior.wanted, weights=_travel_weights(route, len(samples)), prior=prior)
 
@@ -103,7 +112,9 @@ class Reference:
         weights = np.zeros((len(states), 2, 6 * order, 6 * order))
         transitions, noises = route.chain(states, order=order)
         rates = (3 / np.diff(route.phases[states])[:, None]) ** np.arange(order)
-        errors = (rates[..., None] * np.repeat([SPLINE_ERROR, SPLINE_ERROR / METRES_PER_RADIAN], 3)[:m]).reshape(len(noises), -1)
+        errors = (rates[..., None] * np.repeat([SPLINE_ERROR, SPLINE_ERROR / METRES_PER_RADIAN], 3)[:m]).reshape(
+            len(noises), -1
+        )
         noises = noises + errors[..., None] ** 2 * np.eye(m * order)
         weights[1:, :, entries[:, None], entries] = whiten(transitions, noises)
         kept = np.eye(3) - axes[:, :, None] * axes[:, None]  # a freed turn is no deviation, at any rate

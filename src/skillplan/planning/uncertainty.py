@@ -26,7 +26,7 @@ def covariances(request: Request, solution: Solution) -> Floats:
     basis, fixed = solution.posterior.basis, solution.posterior.fixed
     free, (points, dofs) = np.flatnonzero(~fixed), fixed.shape
     covariance = np.zeros((fixed.size, fixed.size))
-    covariance[np.ix_(free, free)] = np.linalg.inv(_precision(problem, solution, with_bounds=True)[np.ix_(free, free)])
+    covariance[np.ix_(free, free)] = np.linalg.inv(_precision(problem, solution)[np.ix_(free, free)])
     timeline, times = solution.timed.timeline, solution.timed.trajectory.times
     nominal = timeline.nominal_at(times)
     maps = np.stack([basis.design(nominal), basis.design(nominal, 1) * timeline.pace_at(times)[:, None]], axis=1)
@@ -43,13 +43,10 @@ def samples(request: Request, solution: Solution, rng: np.random.Generator) -> I
     problem, solution = _restored(request, solution)
     posterior, controls = solution.posterior, solution.controls
     assert posterior and controls is not None
-    precision = _precision(problem, solution, with_bounds=False)
-    root = np.linalg.cholesky(precision + np.diag(1e-12 * precision.diagonal() + 1e-9))
     while True:
         for attempt in range(1, _TRIES_PER_SAMPLE + 1):  # noqa: B007
-            bias = np.zeros(controls.shape)
-            bias[:, : posterior.fixed.shape[1]] = (root @ rng.standard_normal(len(root))).reshape(len(bias), -1)
-            drawn = problem.solve(posterior._replace(bias=bias.ravel()), controls, solution.schedule)
+            noise = rng.standard_normal(16 * controls.size)
+            drawn = problem.solve(posterior._replace(noise=noise), controls, solution.schedule)
             if drawn.failure is None:
                 break
         yield replace(drawn, posterior=posterior), attempt
@@ -71,10 +68,8 @@ def _restored(request: Request, solution: Solution) -> tuple[Problem, Solution]:
     return problem, solution
 
 
-def _precision(problem: Problem, solution: Solution, *, with_bounds: bool) -> Floats:
+def _precision(problem: Problem, solution: Solution) -> Floats:
     assert solution.posterior and solution.controls is not None
     terms = python_terms(problem.request, problem.course, solution.posterior.basis)
     space = problem.surroundings.checker.space
-    return dense_matrix(
-        solve(solution.posterior, space, solution.controls, terms, iterations=0).system, with_bounds=with_bounds
-    )
+    return dense_matrix(solve(solution.posterior, space, solution.controls, terms, iterations=0).system)

@@ -76,9 +76,7 @@ class Script:
         """The world while the tool follows a path."""
         route, state = self.route, self.state
         if self._is_idle:
-            begins = route.phases[[stage.first for stage in route.stages]]
-            paces = np.full(len(route.phases) - 1, np.inf)
-            return World([state.mode] * len(begins), begins, [state] * (len(begins) + 1), {}, paces)
+            return World([state.mode], np.zeros(1), [state, state], {}, np.full(len(route.phases) - 1, np.inf))
         cuts = self.cues.cuts[self._first :]
         tools = [pose_of(row) for row in tool_at(route.phases[cuts].clip(min=self.phase))]
         enacted = Enactment(self.cues, self._hand, self._props, state, tools, self.motions, self._first)
