@@ -132,6 +132,19 @@ def test_the_fingers_stop_on_the_block_and_it_goes_with_them(task):
     assert {"grasps block", "releases block"} <= {text.get_text() for text in viz.plot_stages(task).texts}
 
 
+def test_a_saved_task_is_drawn_with_its_load_and_with_a_gripper_in_its_own_units(task):
+    curve, (times, gaps) = task.trajectory, task.trajectory.channels["finger"]
+    states = curve.positions, curve.velocities, curve.accelerations
+    saved = sp.Trajectory(curve.joint_names, curve.times, *states, {"gripper": (times, 255 * (1 - gaps / 0.04))})
+    robot = task.robot.driving("finger", channel="gripper", open=0, closed=255)
+    planned, checked = viz.Motion.of(task), viz.Motion.checked(saved, robot, task.scene)
+    assert checked.failure is None
+    for time in np.linspace(0, curve.duration, 60):
+        for poses in (viz.Motion.link_poses_at, viz.Motion.object_poses_at):
+            ours, theirs = ([pose.position for pose in poses(one, time).values()] for one in (checked, planned))
+            np.testing.assert_allclose(ours, theirs, atol=0.004)
+
+
 def test_a_goal_in_collision_shows_the_arm_at_the_goal(tmp_path):
     robot, (start, _, goal) = demo.robot(), demo.starts()
     scene = sp.Scene([sp.Sphere(0.01, pose=robot.tool_pose(goal), name="ball")])

@@ -35,16 +35,9 @@ def check(
     The check is in continuous time, on the curve that a controller makes of the file. The exit status is 1 if it fails.
     """
     from skillplan.formats.trajectories import load_batch, load_trajectory
-    from skillplan.task.script import objects_in
-    from skillplan.task.world import with_objects
 
     arm = required(robot)
-    if objects and not skill:
-        raise SkillplanError("--object places a skill, and so needs --skill.")
-    learned = sp.Skill.load(skill) if skill else None
-    if learned:
-        learned = learned.place(objects_in(learned, scene)).place(objects or {})
-        scene = with_objects(scene, learned.objects)
+    learned, scene = skill_in_scene(skill, scene, objects)
     if trajectory.suffix.lower() == ".parquet":
         motions = load_batch(trajectory, arm.joint_names)
     else:
@@ -57,6 +50,22 @@ def check(
         return answer(only, _sentence(only))
     text = "\n".join(f"{name}: {_sentence(verdict)}" for name, verdict in verdicts.items())
     return answer({"ok": all(verdict["ok"] for verdict in verdicts.values()), "trajectories": verdicts}, text)
+
+
+def skill_in_scene(
+    path: Path | None, scene: sp.Scene, objects: dict[str, sp.Pose] | sp.Pose | None
+) -> tuple[sp.Skill | None, sp.Scene]:
+    """The skill and the scene, with the objects where --object says, or else where the scene has them."""
+    from skillplan.task.script import objects_in
+    from skillplan.task.world import with_objects
+
+    if path is None:
+        if objects:
+            raise SkillplanError("--object places a skill, and so needs --skill.")
+        return None, scene
+    skill = sp.Skill.load(path)
+    skill = skill.place(objects_in(skill, scene)).place(objects or {})
+    return skill, with_objects(scene, skill.objects)
 
 
 def _verdict(motion: sp.Trajectory, robot: sp.Robot, scene: sp.Scene, skill: sp.Skill | None) -> dict[str, Any]:

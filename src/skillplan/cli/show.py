@@ -10,6 +10,7 @@ import click
 import skillplan as sp
 from skillplan import viz
 from skillplan.cli import values
+from skillplan.cli.check import skill_in_scene
 from skillplan.cli.facts import stage_facts
 from skillplan.cli.options import required, robot_options, scene_options
 from skillplan.cli.output import Status, answer
@@ -17,7 +18,7 @@ from skillplan.cli.paths import INPUT, OUTPUT, check_outputs, command
 from skillplan.cli.queries import object_options
 from skillplan.errors import SkillplanError
 
-skill_option = click.option("--skill", type=INPUT, help="With a trajectory, also draw this skill's 95% tube.")
+skill_option = click.option("--skill", type=INPUT, help="The skill that a trajectory repeats, as for `check`.")
 
 
 @command
@@ -47,8 +48,8 @@ def show(
     check_suffix(output)
     check_outputs([output])
     angles = None if view is None else values.numbers(view)
-    subject = load_subject(path, robot, scene, skill, objects)
-    viz.save(subject, output, scene=scene if is_skill(path) else None, view=angles)
+    subject, shown_with = load_subject(path, robot, scene, skill, objects)
+    viz.save(subject, output, scene=shown_with, view=angles)
     if isinstance(subject, sp.Skill):
         stages = [stage_facts(stage) for stage in subject.stages]
         return answer({"stages": stages, "files": [output]}, f"{subject!r}\nWrote {output}.")
@@ -67,15 +68,14 @@ def load_subject(
     scene: sp.Scene,
     skill: Path | None,
     objects: dict[str, sp.Pose] | sp.Pose | None,
-) -> sp.Skill | viz.Motion:
-    """A skill with its objects in place, or a trajectory with its verdict."""
+) -> tuple[sp.Skill, sp.Scene] | tuple[viz.Motion, None]:
+    """A skill with the scene to draw it in, or a trajectory with its verdict."""
     from skillplan.formats.trajectories import load_trajectory
 
-    if is_skill(path):
-        if skill:
-            raise SkillplanError(f"{path} is a skill already; --skill goes with a trajectory.")
-        return sp.Skill.load(path).place(objects or {})
-    if objects and not skill:
-        raise SkillplanError("--object places a skill, and so needs --skill.")
-    arm, learned = required(robot), sp.Skill.load(skill).place(objects or {}) if skill else None
-    return viz.Motion.checked(load_trajectory(path, arm.joint_names), arm, scene, learned)
+    if is_skill(path) and skill:
+        raise SkillplanError(f"{path} is a skill already; --skill goes with a trajectory.")
+    learned, scene = skill_in_scene(path if is_skill(path) else skill, scene, objects)
+    if learned and is_skill(path):
+        return learned, scene
+    arm = required(robot)
+    return viz.Motion.checked(load_trajectory(path, arm.joint_names), arm, scene, learned), None

@@ -17,8 +17,8 @@ from skillplan.cli.show import is_skill, load_subject, skill_option
 from skillplan.cli.values import check_targets
 from skillplan.errors import SkillplanError
 
-_SCENE_OPTIONS = {"scene_files", "allow"}
-_PAGE_OPTIONS = {"start", "via", "goal", "placed", "skill", "port", "json"}  # the page's to state, or of no use
+_SCENE_OPTIONS = {"scene_files", "allow", "placed"}
+_PAGE_OPTIONS = {"start", "via", "goal", "port", "json"}  # the page's to state, or of no use
 
 
 @command
@@ -58,8 +58,7 @@ def view(
     elif query:
         raise SkillplanError(f"A trajectory is shown as it is, and takes no --{next(iter(query)).replace('_', '-')}.")
     else:
-        subject = load_subject(path, robot, scene, skill, objects)
-        shown_with = scene if is_skill(path) else None
+        subject, shown_with = load_subject(path, robot, scene, skill, objects)
         viewer = viz.Viewer(subject, scene=shown_with, port=port, command=_command_line("check", path))
     with viewer:
         status = answer({"url": viewer.url}, f"Open {viewer.url} in a browser. Ctrl-C stops the viewer.")
@@ -72,8 +71,9 @@ def _command_line(verb: str, path: Path | None) -> viz.CommandLine:
     context = click.get_current_context()
     typed = context.command.make_parser(context).parse_args(list(context.meta[TYPED]))[0]
     fixed, scene = [verb, *([str(path)] if path else [])], list[str]()
+    left_out = _PAGE_OPTIONS | (set() if verb == "check" else {"placed"})
     for option in context.command.params:
-        if isinstance(option, click.Option) and option.name in typed.keys() - _PAGE_OPTIONS:
+        if isinstance(option, click.Option) and option.name in typed.keys() - left_out:
             for value in typed[option.name] if option.multiple else [typed[option.name]]:
                 words = option.opts[:1] if option.is_flag else [option.opts[0], value]
                 (scene if option.name in _SCENE_OPTIONS else fixed).extend(words)

@@ -9,6 +9,7 @@ import numpy as np
 
 from skillplan.planning.plan import PlanEvent
 from skillplan.robot.robot import Robot
+from skillplan.task.hand import hand_of
 from skillplan.task.world import WorldState
 from skillplan.trajectory import Trajectory
 
@@ -17,12 +18,21 @@ _VERBS = {"grasp": "grasps", "release": "releases", "contact": "touches"}
 
 def with_fingers(robot: Robot, state: WorldState, trajectory: Trajectory | None, time: float) -> Robot:
     """The robot with its fingers as commanded, as far as the check lets them go: they stop on what they grasp."""
-    values = []
-    for joint, ends in state.fingers.items():
-        is_commanded = trajectory is not None and joint in trajectory.channels
-        wanted = trajectory.channel_at(joint, time) if trajectory and is_commanded else np.mean(ends)
-        values.append((joint, float(np.clip(wanted, min(ends), max(ends)))))
-    return _resting(robot, tuple(values)) if values else robot
+    if not state.fingers:
+        return robot
+    commanded = _commanded(robot, trajectory, time) if trajectory else {}
+    values = {
+        joint: float(np.clip(commanded.get(joint, np.mean(ends)), min(ends), max(ends)))
+        for joint, ends in state.fingers.items()
+    }
+    return _resting(robot, tuple(values.items()))
+
+
+def _commanded(robot: Robot, trajectory: Trajectory, time: float) -> dict[str, float]:
+    """Each channel's value, under the name and in the unit of the joint that it drives."""
+    hand, values = hand_of(robot), {name: float(trajectory.channel_at(name, time)) for name in trajectory.channels}
+    drives = {name: drive for name in values if (drive := hand.drive(name))}
+    return values | {one.joint: hand.strokes[one.joint].at(one.share(values[name])) for name, one in drives.items()}
 
 
 @lru_cache(maxsize=8)

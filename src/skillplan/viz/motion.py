@@ -9,7 +9,6 @@ from functools import cached_property
 import numpy as np
 
 from skillplan.collision.checker import Checker
-from skillplan.collision.meeting import fit_scene
 from skillplan.errors import SkillplanError
 from skillplan.failure import Failure
 from skillplan.geometry.arrays import Floats
@@ -59,8 +58,11 @@ class Motion:
         cls, trajectory: Trajectory, robot: Robot, scene: Scene | None = None, skill: Skill | None = None
     ) -> Motion:
         """Check any trajectory, such as one from a file, in order to draw it."""
-        verdict = check(trajectory, robot, scene)
-        return cls(robot, fit_scene(scene or Scene(), robot), trajectory, verdict.failure, verdict.clearance, skill)
+        verdict = check(trajectory, robot, scene, skill=skill)
+        return cls(
+            robot, verdict.scene, trajectory, verdict.failure, verdict.clearance, skill,
+            events=verdict.events, state_at=verdict.state_at,
+        )  # fmt: skip
 
     @classmethod
     def of(cls, plan: Plan | Motion) -> Motion:

@@ -49,7 +49,7 @@ def draw_strip(ax: Axes, stages: Sequence[Span], ends: ArrayLike, events: Sequen
     look: dict[str, Any] = {"color": style.INK, "size": "small", "va": "bottom", "ha": "center", **style.LITERAL}
     for index, (time, text) in enumerate(events):
         height = 1.3 + 0.9 * (index % 2)  # neighbours take turns, so that their texts do not meet
-        ax.plot([time, time], [1, height], color=style.INK, linewidth=0.8)
+        ax.plot([time, time], [0, height], color=style.INK, linewidth=0.8, zorder=0)
         ax.text(time, height, style.label(text), in_layout=False, **look)
     ax.set(xlim=ends, ylim=(0, 3.1 if events else 1), yticks=[])
     ax.xaxis.set_major_formatter("{x:g} s")

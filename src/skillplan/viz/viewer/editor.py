@@ -14,6 +14,7 @@ from skillplan.planning.query import Query
 from skillplan.planning.steps import answer
 from skillplan.planning.target import as_target
 from skillplan.scene.scene import Scene
+from skillplan.task.script import objects_in
 from skillplan.viz.motion import Motion
 
 Solver = Callable[[Query], Motion]
@@ -99,5 +100,10 @@ def planner(first: Query) -> Solver:
 
 
 def checker(motion: Motion) -> Solver:
-    """Checks one trajectory against each query's scene."""
-    return lambda query: Motion.checked(motion.curve, motion.robot, query.scene, motion.skill)
+    """Checks one trajectory against each query's scene. The skill follows its objects."""
+
+    def solve(query: Query) -> Motion:
+        skill = motion.skill and motion.skill.place(objects_in(motion.skill, query.scene or Scene()))
+        return Motion.checked(motion.curve, motion.robot, query.scene, skill)
+
+    return solve
