@@ -1,14 +1,12 @@
-"""Where a plan's time goes, beside the time that its unavoidable arithmetic would take.
+"""Where a plan's time goes.
 
-python benchmarks/stages.py [SUITE]
+python benchmarks/stages.py [SUITE ...]
 
-A floor is a count of multiply-adds over the rate at which this core multiplies large matrices. It leaves out
-whatever depends on the data, such as exact distances and repeated solves, so no code could reach it.
+Each problem is planned several times, and each step's least processor time is kept, which leaves out other load.
 """
 
 import argparse
 import time
-import timeit
 from collections import Counter
 from functools import wraps
 
@@ -16,95 +14,67 @@ import numpy as np
 from common import Suite
 
 import skillplan as sp
-from skillplan.factors.collision import CollisionFactor
-from skillplan.factors.skill_prior import SkillFactor
-from skillplan.inference import solver
-from skillplan.planning import refine, skill_seeds, verdict
+from skillplan.planning import anchors, candidates, guess, inference, query, solution, steps, verdict
+from skillplan.search.rrt import Search
 
-FRAME = 50  # multiply-adds to place one joint's frame
-SPHERE = 25  # to measure one sphere against one obstacle
+REPEATS = 5
+STEPS = [
+    (sp.Scene, "from_dict", "reading the scene"),
+    (query.Request, "__init__", "checking the query"),
+    (steps, "candidates", "the course and the world"),
+    (candidates.Candidate, "impossible", "checking the ends"),
+    (anchors.Options, "more", "inverse kinematics"),
+    (Search, "connect", "sampling a way"),
+    (guess.Guesser, "guess", "the rest of the guess"),
+    (inference.Start, "of", "the spline"),
+    (solution.Problem, "posterior", "margins and terms"),
+    (solution, "solve", "the solve"),
+    (solution, "paced", "retiming and limits"),
+    (verdict, "first_contact", "the sweep"),
+    (solution, "judge", "the rest of the verdict"),
+    (Suite, "plan", "the rest"),
+]
+seconds, inner = Counter(), [0.0]
 
-seconds, products, inner = Counter(), Counter(), [0.0]
 
-
-def watch(owner, name, stage, count=lambda *_: 0):
-    """Charge a function's time, less that of the watched ones that it calls, to a stage."""
+def watch(owner, name, label):
+    """Count the time in a function, less that in other watched functions."""
     function = getattr(owner, name)
 
     @wraps(function)
     def watched(*arguments, **options):
         inner.append(0.0)
-        began = time.perf_counter()
+        began = time.thread_time()
         try:
             return function(*arguments, **options)
         finally:
-            seconds[stage] += time.perf_counter() - began - inner.pop()
-            products[stage] += count(*arguments)
-            inner[-1] += time.perf_counter() - began
+            spent = time.thread_time() - began
+            seconds[label] += spent - inner.pop()
+            inner[-1] += spent
 
     setattr(owner, name, watched)
 
 
-def per_pose(space):
-    return FRAME * len(space.arm.joints) + SPHERE * len(space.arm.links) * len(space.scene.obstacles)
-
-
-def sweep_products(space, knots, spline, *_):
-    """One pose for each 2 cm that the fastest link can move."""
-    return per_pose(space) * (np.abs(spline[:, 1:].sum(axis=1)).sum(axis=0) @ space.arm.levers.T).max() / 0.02
-
-
-def skill_products(factor, chain):
-    size = 2 * factor._velocities.shape[1]
-    return len(chain.times) * (4 * FRAME * chain.dofs + 4 * size * size * chain.dofs)
-
-
-def main(name):
-    suite = Suite(name)
-    watch(sp.Scene, "from_dict", "Read the obstacles")
-    watch(
-        skill_seeds,
-        "follow",
-        "Seed by inverse kinematics",
-        lambda robot, _, poses, *__: 2 * len(poses) * 4 * FRAME * len(robot.joints),
-    )
-    watch(refine, "make_factors", "Set up the factors")
-    watch(SkillFactor, "linearize", "Linearise the skill", skill_products)
-    watch(
-        CollisionFactor,
-        "linearize",
-        "Linearise collisions",
-        lambda factor, _: len(factor._reach) * per_pose(factor._space),
-    )
-    watch(
-        solver,
-        "accumulate",
-        "Form the normal equations",
-        lambda _, __, values, rows: np.count_nonzero(rows, axis=1) @ np.count_nonzero(rows, axis=1) / 2,
-    )
-    watch(solver, "minimize", "Solve them", lambda grams, *_: len(grams) * 7 / 6 * (grams.shape[1] / 2) ** 3)
-    watch(refine, "solve", "Other factors, and the loop")
-    watch(verdict, "sweep", "Sweep for collisions", sweep_products)
-    watch(refine, "judge", "Time, and check limits and skill")
-    watch(suite, "plan", "Everything else")
-
+def least_times(suite, problem):
     runs = []
-    for _ in range(4):  # the first loads the kernels
-        seconds.clear(), products.clear()
-        for problem in suite.problems:
-            suite.plan(problem)
-        runs.append(dict(seconds))
-    square = np.ones((600, 600))
-    rate = 600**3 / min(timeit.repeat(lambda: square @ square, number=1, repeat=10))
-    print(f"{suite.name}, mean µs per plan; floors at {rate / 1e9:.0f} multiply-adds per ns")
-    for stage in seconds:
-        spent, floor = (
-            1e6 * value / len(suite.problems) for value in (min(run[stage] for run in runs), products[stage] / rate)
-        )
-        print(f"{stage:34}{spent:6.0f}{f'{floor:8.1f}' if floor else ''}")
+    for _ in range(REPEATS):
+        seconds.clear()
+        suite.plan(problem)
+        runs.append([seconds[label] for *_, label in STEPS])
+    return np.min(runs, axis=0)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("suite", nargs="?", default="panda_drawer")
-    main(parser.parse_args().suite)
+    parser.add_argument("suites", nargs="*", default=["jaco6_box", "panda_drawer", "panda_mbm"])
+    suites = [Suite(name) for name in parser.parse_args().suites]
+    for step in STEPS:
+        watch(*step)
+    times = [
+        1e6 * np.array([least_times(suite, p) for p in suite.problems[:: len(suite.problems) // 40]])
+        for suite in suites
+    ]
+    print(f"{'median microseconds':26}", *(f"{suite.name:>18}" for suite in suites))
+    for column, (*_, label) in enumerate(STEPS):
+        print(f"{label:26}", *(f"{np.median(rows[:, column]):18.0f}" for rows in times))
+    print(f"{'all':26}", *(f"{np.median(rows.sum(axis=1)):18.0f}" for rows in times))

@@ -15,10 +15,12 @@ from skillplan.geometry.arrays import Floats
 from skillplan.planning.course import Course, Stage, Waypoint
 from skillplan.planning.margins import Margins
 from skillplan.planning.query import Request
-from skillplan.planning.settings import FAITHFUL, TOLERANCE_METRES
+from skillplan.planning.settings import TOLERANCE_METRES
 from skillplan.planning.target import Target
 from skillplan.search.ik import METRES_PER_RADIAN
 from skillplan.search.tracks import tracks
+
+_LEEWAY = 0.7 * TOLERANCE_METRES
 
 
 class DeadEndError(Exception):
@@ -48,7 +50,7 @@ class Anchor(NamedTuple):
             for field in ("knots", "poses", "weights")
         )
         name = listing(stage.name for stage in stages)
-        return cls(name[0].upper() + name[1:], stages[0].name, times, poses, weights, 0.7 * TOLERANCE_METRES, True)
+        return cls(name[0].upper() + name[1:], stages[0].name, times, poses, weights, _LEEWAY, True)
 
     @classmethod
     def of_target(cls, waypoint: Waypoint, course: Course | None = None) -> Anchor:
@@ -64,12 +66,10 @@ class Anchor(NamedTuple):
         return cls(name, stage.name if stage else "", np.array([time]), pose[None], weights[None], leeway)
 
     @classmethod
-    def of_end(cls, stage: Stage) -> Anchor:
-        """Where travel that is the last stage was taught to end."""
-        assert stage.poses is not None and stage.weights is not None
-        return cls(
-            "The end", stage.name, np.array([stage.end]), stage.poses[-1:].copy(), stage.weights[-1:].copy(), FAITHFUL
-        )
+    def of_end(cls, course: Course) -> Anchor:
+        """Where travel that is the last stage must end."""
+        times, wanted, bounds = (array[-1:] for array in course.corridor[:3])
+        return cls("The end", course.stages[-1].name, times, wanted, bounds * TOLERANCE_METRES, _LEEWAY)
 
 
 class Options:

@@ -110,7 +110,7 @@ class Guesser:
                     if stop
                     else Anchor.of_work(ahead)
                     if ahead
-                    else Anchor.of_end(stage)
+                    else Anchor.of_end(self._course)
                 )
                 name, options = anchor.name, self._tracks(anchor, near, is_blind)
             is_taught = is_faithful and attempt == 0 and np.abs(options[0, 0] - near).max() < settings.SAME_BRANCH

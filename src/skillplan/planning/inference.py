@@ -34,7 +34,6 @@ class Start(NamedTuple):
     centre: Floats  # (points, P)
     shares: Floats  # (S, 2), as in `Smoothness`
     prior: SkillPrior = NO_PRIOR
-    holds_end: bool = False  # whether nothing but the guess says where the motion ends
 
     @classmethod
     def of(cls, request: Request, course: Course, guess: Guess) -> Start:
@@ -55,8 +54,7 @@ class Start(NamedTuple):
         prior = (
             priors[0] if len(priors) == 1 else SkillPrior(*map(np.concatenate, zip(*priors))) if priors else NO_PRIOR
         )
-        holds_end = not (course.stages[-1].is_work or guess.is_shaped[-1] or request.goal)
-        return cls(basis, controls, centre, shares, prior, holds_end)
+        return cls(basis, controls, centre, shares, prior)
 
 
 def posterior_of(request: Request, course: Course, start: Start, clearances: Clearances, density: float) -> Posterior:
@@ -135,8 +133,7 @@ def _fix_ends(request: Request, course: Course, start: Start) -> Bools:
         controls[:first], fixed[:first] = request.start.joints, True
     goal = course.waypoints[-1].target if request.goal else None
     if goal and goal.is_exact_joints:
-        controls[last:] = goal.joints
-    fixed[last:] |= start.holds_end or bool(goal and goal.is_exact_joints)
+        controls[last:], fixed[last:] = goal.joints, True
     return fixed
 
 

@@ -72,7 +72,7 @@ class Reference:
         stage = Stage(read.name, read.kind == "work", *self.times[[first, last]].tolist(), is_steady=bool(read.steady))
         if read.afresh:
             self.samples.append(np.array([first, last]))
-            return stage._replace(poses=self.corridor.wanted[[first, last]], weights=_travel_weights(route, 2))
+            return stage
         if taught:
             knots, samples = taught.stages[index].knots, taught.samples[index]
         elif stage.is_work:

@@ -119,7 +119,7 @@ def _placed(reference: Reference, route: Route, observations: tuple[Observation,
         moved = _at_samples(reference, route, route.expected(targets))
         corridor = corridor._replace(wanted=shifted(corridor.wanted, moved))
         stages = [
-            stage if stage.prior else stage._replace(poses=corridor.wanted[samples])
+            stage._replace(poses=corridor.wanted[samples]) if stage.is_work else stage
             for stage, samples in zip(stages, reference.samples)
         ]
     lesson = Lesson(route, reference.phases, reference.boundaries, observations, ())
