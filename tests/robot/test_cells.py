@@ -74,7 +74,7 @@ def test_awkward_meshes_lie_inside_their_cells(name, as_large, monkeypatch):
     if as_large:
         monkeypatch.setattr(decomposition, "_LARGE_MESH", 0)
     mesh = MESHES[name]()
-    covered = cover([as_mesh(mesh, pose=POSE)])
+    covered = cover([as_mesh(mesh, pose=POSE)])[:2]
     assert_covered(POSE.apply(points_of(mesh, np.random.default_rng(0), 300)), *covered)
     assert covered.cells["padding"][1:].max() < (0.011 if as_large else 0.01)
 
@@ -89,7 +89,7 @@ def test_awkward_meshes_lie_inside_their_cells(name, as_large, monkeypatch):
     ],
 )
 def test_primitives_lie_inside_their_cells(shape, exact):
-    assert_covered(POSE.apply(points_of(exact, np.random.default_rng(0), 200)), *cover([shape.moved(POSE)]))
+    assert_covered(POSE.apply(points_of(exact, np.random.default_rng(0), 200)), *cover([shape.moved(POSE)])[:2])
 
 
 def test_an_edited_robot_never_gets_its_old_cells(tmp_path):
@@ -110,7 +110,7 @@ def test_a_large_mesh_keeps_its_flat_sides_and_a_lone_spike():
     assert len(block.faces) > decomposition._LARGE_MESH
     spike = np.linalg.norm(block.vertices - [0.07, 0.01, 0.05], axis=1).argmin()
     block.vertices[spike, 2] += 0.02
-    cells, vertices = cover([as_mesh(block, pose=POSE)])
+    cells, vertices, _ = cover([as_mesh(block, pose=POSE)])
     surface = trimesh.sample.sample_surface(block, 200, seed=0)[0]
     assert_covered(
         POSE.apply(np.vstack([block.vertices[:8], block.vertices[spike], surface, surface / 2])), cells, vertices

@@ -76,6 +76,10 @@ def seed_faces(mesh: Mesh) -> Bools:
     return np.isin(np.arange(len(pieces)), np.unique(pieces, return_index=True)[1])
 
 
+def _dots(a: Floats, b: Floats) -> Floats:
+    return np.asarray(np.einsum("...x,...x->...", a, b))
+
+
 def _hull(points: Floats) -> ConvexHull:
     """Joggled, so that flat pieces have a hull too."""
     return ConvexHull(np.resize(points, (max(len(points), 4), 3)), qhull_options="QJ")
