@@ -74,8 +74,8 @@ def test_awkward_meshes_lie_inside_their_cells(name, as_large, monkeypatch):
     if as_large:
         monkeypatch.setattr(decomposition, "_LARGE_MESH", 0)
     mesh = MESHES[name]()
-    covered = cover([as_mesh(mesh, pose=POSE)])[:2]
-    assert_covered(POSE.apply(points_of(mesh, np.random.default_rng(0), 300)), *covered)
+    covered = cover([as_mesh(mesh, pose=POSE)])
+    assert_covered(POSE.apply(points_of(mesh, np.random.default_rng(0), 300)), *covered[:2])
     assert covered.cells["padding"][1:].max() < (0.011 if as_large else 0.01)
 
 
@@ -130,7 +130,7 @@ def test_a_held_mesh_is_cut_once_for_every_grasp_and_again_if_it_changes(monkeyp
     cut, decompose = [], decomposition.decompose
     arm, q, ring = demo.robot(), demo.starts()[0], MESHES["ring"]()
     own = len(arm.spheres(q)[1])
-    monkeypatch.setattr("skillplan.robot.cells.cache_folder", lambda: tmp_path)
+    monkeypatch.setattr("skillplan.storage.cache_folder", lambda: tmp_path)
     monkeypatch.setattr(decomposition, "decompose", lambda shape: cut.append(shape) or decompose(shape))
     for scale, pose, cuts in [(1.0, sp.Pose(), 1), (1.0, POSE, 1), (1.1, POSE, 2)]:
         centres, radii = arm.holding(sp.Mesh(ring.vertices * scale, ring.faces, pose=pose)).spheres(q)

@@ -51,7 +51,7 @@ def measure(space: Workspace, check: int, reach: float, count: int, sought: int)
     state.check, state.count, state.least, state.is_done = check, count, math.inf, False
     state.reach = min(reach, -_SLIDING) if kind == OVERLAP else reach
     state.first_only, state.seeks_burial = sought != ALL, sought == BURIED
-    state.is_signed = kind != DISTANCE or state.is_always_signed
+    state.is_signed = kind != DISTANCE or reach < 0 or state.is_always_signed
     links, is_scene = len(arm.links), other == SCENE
     for piece in range(_placement(space, body).pieces):
         _mount(space, FIRST_BODY, body, piece)
@@ -155,8 +155,8 @@ def _against_part(space: Workspace, body: Record, row: int) -> None:
 @inlined
 def _seek_burial(space: Workspace, a_row: int, b_row: int) -> None:
     a, b, first = space.solids[FIRST_PART], space.solids[SECOND_PART], space.solids[FIRST_BODY]
-    place(a, parts_of(space, first).rows[a_row], first)
-    place(b, space.scene.rows[b_row], space.solids[SECOND_BODY])
+    place(a, parts_of(space, first), a_row, first)
+    place(b, space.scene, b_row, space.solids[SECOND_BODY])
     a_parts = parts_of(space, first)
     if is_buried(a, a_parts, b, space.scene, space.stack) or is_buried(b, space.scene, a, a_parts, space.stack):
         note_gap(space, (0.0, _X_WW[2], _X_WW[3]))

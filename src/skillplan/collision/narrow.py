@@ -14,6 +14,7 @@ from skillplan.geometry.vectors import Vector, load, store
 from skillplan.jit import inlined, subroutine
 
 EXACT_WITHIN = 0.003  # m
+_AHEAD = 0.001  # m beyond the reach that an exact distance is proven
 FIRST_BODY, SECOND_BODY, FIRST_PART, SECOND_PART = range(4)  # in `Workspace.solids`
 
 
@@ -42,7 +43,7 @@ def note_gap(space: Workspace, gap: Gap) -> None:
 def _place_both(space: Workspace, a_row: int, b_row: int) -> None:
     for side, row in ((FIRST_BODY, a_row), (SECOND_BODY, b_row)):
         body = space.solids[side]
-        place(space.solids[FIRST_PART + side], parts_of(space, body).rows[row], body)
+        place(space.solids[FIRST_PART + side], parts_of(space, body), row, body)
 
 
 @subroutine
@@ -53,7 +54,7 @@ def rough_gap(space: Workspace, a_row: int, b_row: int, guess: Vector) -> Gap:
     a_parts, b_parts, reach = parts_of(space, a), parts_of(space, b), space.state[0].reach
     if a.kind == TREE or b.kind == TREE:
         return distance(a, a_parts, b, b_parts, max(reach, 1e-9), 0.0, space.stack)
-    return separation(a, a_parts.vertices, b, b_parts.vertices, guess, reach)
+    return separation(a, b, guess, reach)
 
 
 @subroutine
@@ -67,14 +68,16 @@ def between_parts(space: Workspace, a_row: int, b_row: int, guess: Vector) -> No
     a_part, b_part = a_parts.rows[a_row], b_parts.rows[b_row]
     if gap[0] < min(state.reach, EXACT_WITHIN) and (a_part.kind == HULL or b_part.kind == HULL):
         a_row, b_row = a_part.owner if a.is_link else a_row, b_part.owner if b.is_link else b_row
+        enough = min(max(state.reach, 0.0) + _AHEAD, EXACT_WITHIN)
         if state.refined[0] != a_row or state.refined[1] != b_row:
             _place_both(space, a_row, b_row)
-            exact = solid_distance(a, a_parts, b, b_parts, EXACT_WITHIN, space.stack)
+            settled = max(state.reach * state.first_only, 0.0)
+            exact = solid_distance(a, a_parts, b, b_parts, enough, min(settled, enough), space.stack)
             state.refined[0], state.refined[1], state.refined_distance = a_row, b_row, exact[0]
-            if 0 < exact[0] < EXACT_WITHIN:
+            if 0 < exact[0] < enough:
                 note_gap(space, exact)
-        if state.refined_distance >= EXACT_WITHIN:
-            gap = EXACT_WITHIN, gap[1], gap[2]
+        if state.refined_distance >= enough:
+            gap = enough, gap[1], gap[2]
         elif state.refined_distance > 0:
             return
     note_gap(space, gap)
@@ -85,7 +88,9 @@ def _signed(space: Workspace, gap: Gap) -> Gap:
     """The gap between the two placed parts, with a true depth if they overlap."""
     state, a, b = space.state[0], space.solids[FIRST_PART], space.solids[SECOND_PART]
     a_parts, b_parts = parts_of(space, a), parts_of(space, b)
-    if gap[0] > 0 and ((a.root < 0 and b.root < 0) or solid_distance(a, a_parts, b, b_parts, 1e-9, space.stack)[0] > 0):
+    if gap[0] > 0 and (
+        (a.root < 0 and b.root < 0) or solid_distance(a, a_parts, b, b_parts, 1e-9, 0.0, space.stack)[0] > 0
+    ):
         return gap
     gap = penetration(a, a_parts, b, b_parts, (load(space.normals[state.check]), gap[1]), state.reach, space.stack)
     if gap[0] < state.least:

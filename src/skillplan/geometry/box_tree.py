@@ -1,24 +1,33 @@
-"""A hierarchy of axis-aligned boxes over many small pieces: the triangles of a mesh or the voxels of a cloud."""
+"""A hierarchy of boxes over many small pieces: the triangles of a mesh or the voxels of a cloud."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from skillplan.geometry.arrays import Bools, Floats, Ints, Records
-from skillplan.geometry.vectors import Vector, cross, dot, load, subtract
+from skillplan.geometry.arrays import Bools, Floats, Ints, Record, Records
+from skillplan.geometry.rotations import frame_of
+from skillplan.geometry.vectors import Frame, Vector, cross, dot, load, subtract, unrotate, untransform
 from skillplan.jit import inlined, kernel, subroutine
 
 # A branch's children are `children` and the node after it. A leaf has none, and is the triangle that
 # starts at vertex `corner`, or its own box if that is negative. At least one leaf of each connected piece is a seed,
 # and so is every branch above it.
 NODE = np.dtype(
-    [("centre", "f8", 3), ("half", "f8", 3), ("children", np.int32), ("corner", np.int32), ("is_seed", np.bool_)],
+    [
+        ("centre", np.float64, 3),
+        ("half", np.float32, 3),
+        ("orientation", np.float32, 4),  # xyzw; the root is never turned
+        ("children", np.int32),
+        ("corner", np.int32),
+        ("is_seed", np.bool_),
+    ],
     align=True,
 )
 STACK_SIZE = 96
 
 _MOST_SPATIAL_SPLITS = 48  # deeper nodes are halved by count, which bounds the depth
+_ROUNDED_UP = 1 + 1e-7  # for single precision
 
 
 class BoxTree(NamedTuple):
@@ -51,12 +60,12 @@ def _build(pieces: Floats, stack: Ints, nodes: Records) -> None:
     while top:
         top -= 1
         node, first, end, depth = nodes[stack[top, 0]], stack[top, 1], stack[top, 2], stack[top, 3]
-        longest = 0
+        node.orientation[3], longest = 1.0, 0
         for axis in range(3):
             low, high = math.inf, -math.inf
             for i in range(first, end):
                 low, high = min(low, pieces[i, axis]), max(high, pieces[i, 3 + axis])
-            node.centre[axis], node.half[axis] = (low + high) / 2, (high - low) / 2
+            node.centre[axis], node.half[axis] = (low + high) / 2, (high - low) / 2 * _ROUNDED_UP
             longest = axis if node.half[axis] > node.half[longest] else longest
         for i in range(first, end):
             if pieces[i, 7]:
@@ -79,6 +88,25 @@ def _build(pieces: Floats, stack: Ints, nodes: Records) -> None:
             top, used = top + 1, used + 1
 
 
+@inlined
+def node_box(node: Record) -> tuple[Frame, Vector]:
+    """The frame and the half extents of a node's box."""
+    turn, half = node.orientation, node.half
+    quaternion = np.float64(turn[0]), np.float64(turn[1]), np.float64(turn[2]), np.float64(turn[3])
+    return frame_of(quaternion, load(node.centre)), (np.float64(half[0]), np.float64(half[1]), np.float64(half[2]))
+
+
+@inlined
+def _is_missed(node: Record, p: Vector, direction: Vector) -> bool:
+    X_TN, half = node_box(node)
+    p_N, direction_N = untransform(X_TN, p), unrotate(X_TN, direction)
+    enters, leaves = 0.0, math.inf
+    for k in range(3):
+        middle, width = -p_N[k] / direction_N[k], (half[k] + 1e-6) / abs(direction_N[k])
+        enters, leaves = max(enters, middle - width), min(leaves, middle + width)
+    return enters > leaves
+
+
 @subroutine
 def tree_encloses(nodes: Records, vertices: Floats, p: Vector, is_link: bool, stack: Ints) -> bool:
     """Whether a point is inside a mesh: a ray from it, in each of six directions, leaves more often than it enters.
@@ -96,10 +124,7 @@ def tree_encloses(nodes: Records, vertices: Floats, p: Vector, is_link: bool, st
         while top:
             top -= 1
             node = nodes[stack[top]]
-            missed = False
-            for k in range(3):
-                offset = p[k] - node.centre[k]
-                missed |= (sign * offset if k == axis else abs(offset)) > node.half[k] + 1e-4
+            missed = _is_missed(node, p, direction)
             if not missed and node.children:
                 stack[top], stack[top + 1] = node.children, node.children + 1
                 top += 2

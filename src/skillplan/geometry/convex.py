@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from skillplan.geometry.arrays import Floats, Record
+from skillplan.geometry.arrays import Record
 from skillplan.geometry.vectors import (
     Vector,
     add,
@@ -25,17 +25,19 @@ from skillplan.geometry.vectors import (
 )
 from skillplan.jit import inlined, subroutine
 
-HULL, BOX, CYLINDER = range(3)
+HULL, BOX, CYLINDER, TRIANGLE = range(4)
 MOST_FRAMES = 16
+CORNERS = 48  # of a hull, which repeats some if it has fewer
 
 # A convex core, placed at each of `count` frames in the world. The solid is the copies' hull, grown by `padding`.
 # A sphere is a box of no extent with a padding; a cylinder's half extents are (radius, radius, length / 2).
 SOLID = np.dtype(
     [
+        ("corners", np.float32, (3, CORNERS)),  # a hull's, from the centre of its box; none is more than `size` away
+        ("size", np.float64),
+        ("triangle", np.float64, (3, 3)),
         ("kind", np.int64),
-        ("first", np.int64),  # a hull is that of vertices[first:end]
-        ("end", np.int64),
-        ("centre", np.float64, 3),  # of a box or cylinder, or of a box around a hull
+        ("box", np.float64, (4, 3)),  # the frame of a box or cylinder, or of a box around the core
         ("half", np.float64, 3),
         ("padding", np.float64),
         ("count", np.int64),
@@ -78,29 +80,40 @@ def primitive_distance(kind: int, half: Vector, p: Vector) -> tuple[float, Vecto
 
 
 @inlined
-def _core_support(solid: Record, vertices: Floats, d: Vector) -> Vector:
-    half, centre = load(solid.half), load(solid.centre)
-    if solid.kind == BOX:
-        return add(centre, (math.copysign(half[0], d[0]), math.copysign(half[1], d[1]), math.copysign(half[2], d[2])))
-    if solid.kind == CYLINDER:
-        stretch = half[0] / math.sqrt(d[0] * d[0] + d[1] * d[1] + 1e-300)
-        return add(centre, (d[0] * stretch, d[1] * stretch, math.copysign(half[2], d[2])))
-    first = max(solid.first, 0)  # lets the compiler drop the handling of negative indices
-    best, farthest = first, -math.inf
-    for i in range(first, solid.end):
-        along = vertices[i, 0] * d[0] + vertices[i, 1] * d[1] + vertices[i, 2] * d[2]
-        if along > farthest:
-            best, farthest = i, along
-    return vertices[best, 0], vertices[best, 1], vertices[best, 2]
+def _farthest_corner(solid: Record, d: Vector) -> int:
+    """Right to within a millionth of the hull's size. A maximum of integers is what vector instructions can find."""
+    x, y, z = scale(d, 2.0**24 / solid.size)
+    corners, best = solid.corners, np.int32(-(2**31))
+    for i in range(CORNERS):
+        along = corners[0, i] * np.float32(x) + corners[1, i] * np.float32(y) + corners[2, i] * np.float32(z)
+        best = max(best, np.int32(np.int32(along) * 64 + i))
+    return int(best & 63)
 
 
 @inlined
-def support(solid: Record, vertices: Floats, d_W: Vector) -> Vector:
-    """The point of a solid, without its padding, that lies farthest along a direction."""
+def _core_support(solid: Record, d: Vector) -> Vector:
+    if solid.kind == HULL:
+        i = _farthest_corner(solid, d)
+        return add(load(solid.box[3]), (solid.corners[0, i], solid.corners[1, i], solid.corners[2, i]))
+    if solid.kind == TRIANGLE:
+        a, b, c = load(solid.triangle[0]), load(solid.triangle[1]), load(solid.triangle[2])
+        a = a if dot(a, d) > dot(b, d) else b
+        return a if dot(a, d) > dot(c, d) else c
+    X_SB, half = load_frame(solid.box), load(solid.half)
+    x, y, z = unrotate(X_SB, d)
+    if solid.kind == BOX:
+        return transform(X_SB, (math.copysign(half[0], x), math.copysign(half[1], y), math.copysign(half[2], z)))
+    stretch = half[0] / math.sqrt(x * x + y * y + 1e-300)
+    return transform(X_SB, (x * stretch, y * stretch, math.copysign(half[2], z)))
+
+
+@inlined
+def support(solid: Record, d_W: Vector) -> Vector:
+    """The point of a solid, without its padding, that lies farthest along a unit vector."""
     best, farthest = d_W, -math.inf
     for index in range(solid.count):
         X_WS = load_frame(solid.frames[index])
-        point = transform(X_WS, _core_support(solid, vertices, unrotate(X_WS, d_W)))
+        point = transform(X_WS, _core_support(solid, unrotate(X_WS, d_W)))
         if dot(point, d_W) > farthest:
             best, farthest = point, dot(point, d_W)
     return best
@@ -135,10 +148,10 @@ def _blend(a: Vector, b: Vector, c: Vector, u: float, v: float) -> Vector:
 
 
 @subroutine
-def separation(a: Record, a_vertices: Floats, b: Record, b_vertices: Floats, normal: Vector, enough: float) -> Gap:
+def separation(a: Record, b: Record, normal: Vector, enough: float) -> Gap:
     """The gap between two solids, by Gilbert, Johnson and Keerthi's method.
 
-    `normal` is a first guess. The search stops once the gap is known to be at least `enough`.
+    `normal` is a first guess, of unit length. The search stops once the gap is known to be at least `enough`.
     For solids that overlap, the depth is the least among the directions tried.
     """
     padding = a.padding + b.padding
@@ -151,8 +164,8 @@ def separation(a: Record, a_vertices: Floats, b: Record, b_vertices: Floats, nor
     # Each corner of the simplex is a point of A − B with its point on A.
     first = second = third = (normal, normal)
     for iteration in range(32):
-        on_a = support(a, a_vertices, scale(normal, -1.0))
-        newest = subtract(on_a, support(b, b_vertices, normal))
+        on_a = support(a, scale(normal, -1.0))
+        newest = subtract(on_a, support(b, normal))
         if dot(newest, normal) - padding > best[0]:
             best = (dot(newest, normal) - padding, normal, on_a)
         if best[0] >= enough:

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from skillplan.geometry.arrays import Floats, Record, Records
 from skillplan.geometry.box_tree import NODE, BoxTree
-from skillplan.geometry.convex import BOX, CYLINDER, primitive_distance, unit
+from skillplan.geometry.convex import BOX, CORNERS, CYLINDER, TRIANGLE, primitive_distance, unit
 from skillplan.geometry.pose import ORIGIN
 from skillplan.geometry.shapes import Box, Cylinder, Sphere
 from skillplan.geometry.vectors import (
@@ -27,7 +28,7 @@ from skillplan.geometry.vectors import (
 from skillplan.jit import inlined, subroutine
 from skillplan.native import pinned
 
-TREE, GRID = CYLINDER + 1, CYLINDER + 2
+TREE, GRID = TRIANGLE + 1, TRIANGLE + 2
 
 # A hull, box, cylinder, tree or grid, grown by `padding`. It lies in the sphere (`centre`, `radius`) and, before it is
 # grown, in the box about `centre` that has the axes of `frame` and the extents `half`.
@@ -40,7 +41,7 @@ PART = np.dtype(
         ("radius", np.float64),
         ("half", np.float64, 3),
         ("padding", np.float64),  # for a grid, the most by which interpolation can overstate a distance
-        ("root", np.int64),  # a tree's first node
+        ("root", np.int64),  # a tree's first node, or a hull's row of corners
         ("first", np.int64),  # the first vertex, or a grid's first value
         ("end", np.int64),
         ("resolution", np.float64),
@@ -54,6 +55,7 @@ class Parts(NamedTuple):
     nodes: Records
     vertices: Floats
     values: Floats
+    corners: NDArray[np.float32]  # (hulls, 3, CORNERS), from each hull's centre
 
 
 @pinned
@@ -64,9 +66,12 @@ class Store(NamedTuple):
     nodes: Records
     vertices: Floats
     values: Floats
+    corners: NDArray[np.float32]  # (hulls, 3, CORNERS), from each hull's centre
 
 
-NO_PARTS = Parts(np.empty(0, PART), np.empty(0, NODE), np.empty((0, 3)), np.empty(0))
+NO_PARTS = Parts(
+    np.empty(0, PART), np.empty(0, NODE), np.empty((0, 3)), np.empty(0), np.empty((0, 3, CORNERS), np.float32)
+)
 
 
 class PartList:
@@ -74,7 +79,7 @@ class PartList:
 
     def __init__(self) -> None:
         self._rows: list[tuple[Any, ...]] = []
-        self._nodes, self._vertices, self._values = ([array] for array in NO_PARTS[1:])
+        self._nodes, self._vertices, self._values = ([array] for array in NO_PARTS[1:4])
         self._node_count = self._vertex_count = self._value_count = 0
 
     def add_primitive(self, owner: int, frame: Frame, shape: Box | Cylinder | Sphere) -> None:
@@ -102,7 +107,8 @@ class PartList:
         self._value_count = places[2]
 
     def parts(self) -> Parts:
-        return Parts(np.array(self._rows, PART), _joined(self._nodes), _joined(self._vertices), _joined(self._values))
+        arrays = map(_joined, (self._nodes, self._vertices, self._values))
+        return Parts(np.array(self._rows, PART), *arrays, NO_PARTS.corners)
 
 
 def _joined(arrays: list[Any]) -> Any:
@@ -111,12 +117,12 @@ def _joined(arrays: list[Any]) -> Any:
 
 
 def join_parts(lists: Sequence[Parts]) -> Parts:
-    """Several lists of hulls, primitives and trees as one. Owners stay as they are."""
+    """Several lists of hulls, primitives and trees as one. Owners, and hulls' rows of corners, stay as they are."""
     joined = Parts(*(np.concatenate(arrays, dtype=arrays[0].dtype) for arrays in zip(NO_PARTS, *lists)))
     first = nodes = vertices = 0
     for parts in lists:
         rows = joined.rows[first : first + len(parts.rows)]
-        rows["root"] += nodes
+        rows["root"] += nodes * (rows["kind"] == TREE)
         rows["first"] += vertices
         rows["end"] += vertices
         first, nodes, vertices = first + len(rows), nodes + len(parts.nodes), vertices + len(parts.vertices)

@@ -5,8 +5,8 @@ import math
 from skillplan.geometry.arrays import Ints, Record
 from skillplan.geometry.convex import Gap, separation, unit
 from skillplan.geometry.parts import Store
-from skillplan.geometry.solids import centre_of, select, solid_distance
-from skillplan.geometry.vectors import Vector, add_scaled, dot, load, scale, store, subtract
+from skillplan.geometry.solids import select, solid_distance
+from skillplan.geometry.vectors import Frame, Vector, add_scaled, compose, dot, load, load_frame, scale, store, subtract
 from skillplan.jit import inlined, subroutine
 
 _DIRECTIONS = 15  # two guesses, the line between the centres, and both ways along each part's axes
@@ -16,12 +16,16 @@ _CONVERGED = 2e-5  # m
 _MOST_STEPS = 8
 
 
-@inlined
+@subroutine
+def _box_of(solid: Record) -> Frame:
+    return compose(load_frame(solid.frames[0]), load_frame(solid.box))
+
+
+@subroutine
 def _direction(a: Record, b: Record, guesses: tuple[Vector, Vector], index: int) -> Vector:
     if index < 3:
-        return unit(guesses[index] if index < 2 else subtract(centre_of(a), centre_of(b)))
-    solid = b if index < 9 else a
-    return scale(load(solid.frames[0, index % 3]), 1.0 if index % 2 else -1.0)
+        return unit(guesses[index] if index < 2 else subtract(_box_of(a)[3], _box_of(b)[3]))
+    return scale(_box_of(b if index < 9 else a)[index % 3], 1.0 if index % 2 else -1.0)
 
 
 @inlined
@@ -33,7 +37,7 @@ def _shift(solid: Record, normal: Vector, length: float) -> None:
 @subroutine
 def _shifted(a: Record, a_parts: Store, b: Record, b_parts: Store, normal: Vector, length: float, stack: Ints) -> Gap:
     _shift(a, normal, length)
-    gap = solid_distance(a, a_parts, b, b_parts, math.inf, stack)
+    gap = solid_distance(a, a_parts, b, b_parts, math.inf, 0.0, stack)
     _shift(a, normal, -length)
     return gap[0], gap[1], add_scaled(gap[2], normal, -length)
 
@@ -50,7 +54,7 @@ def penetration(
     select(b, b_parts, 0)
     best = (-math.inf, guesses[0], guesses[0])
     for index in range(_DIRECTIONS):  # with nothing demanded, `separation` tries its guess alone
-        gap = separation(a, a_parts.vertices, b, b_parts.vertices, _direction(a, b, guesses, index), -math.inf)
+        gap = separation(a, b, _direction(a, b, guesses, index), -math.inf)
         best = gap if gap[0] > best[0] else best
         if best[0] >= enough:
             return best

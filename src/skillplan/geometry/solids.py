@@ -5,73 +5,103 @@ import math
 import numpy as np
 
 from skillplan.geometry.arrays import Ints, Record
-from skillplan.geometry.box_tree import STACK_SIZE, tree_encloses
-from skillplan.geometry.convex import BOX, HULL, SOLID, Gap, primitive_distance, separation
+from skillplan.geometry.box_tree import STACK_SIZE, node_box, tree_encloses
+from skillplan.geometry.convex import BOX, CORNERS, HULL, SOLID, TRIANGLE, Gap, separation, unit
 from skillplan.geometry.parts import TREE, Store
 from skillplan.geometry.vectors import (
+    Frame,
     Vector,
     compose,
+    dot,
     load,
     load_frame,
+    norm,
+    relative,
     rotate,
     scale,
     store,
     store_frame,
     subtract,
     transform,
+    unrotate,
     untransform,
 )
 from skillplan.jit import inlined, subroutine
 
 # A solid that stands for a part. For a tree it stands for one node at a time, and `root` is not negative.
-PLACED = np.dtype(
-    [*SOLID.descr, ("root", np.int64), ("first_vertex", np.int64), ("is_link", np.bool_)],
-    align=True,
-)
+PLACED = np.dtype([*SOLID.descr, ("root", np.int64), ("first_vertex", np.int64), ("is_link", np.bool_)], align=True)
 PAIR_STACK_SIZE = 4 * STACK_SIZE
 
 _TOLERANCE = 0.05  # a branch is skipped if it cannot come nearer than this share of the best distance
 
 
 @subroutine
-def place(solid: Record, part: Record, parent: Record) -> None:
+def place(solid: Record, parts: Store, row: int, parent: Record) -> None:
     """Make `solid` stand for a part, whose parent has the frames and the padding of another solid."""
-    solid.kind, solid.first, solid.end, solid.first_vertex = part.kind, part.first, part.end, part.first
-    solid.root = part.root if part.kind == TREE else -1
+    part, is_tree = parts.rows[row], parts.rows[row].kind == TREE
+    solid.kind, solid.root, solid.first_vertex = part.kind, part.root if is_tree else -1, part.first
     solid.padding, solid.count, solid.is_link = part.padding + parent.padding, parent.count, parent.is_link
     X_PS = load_frame(part.frame)
-    store(solid.centre, untransform(X_PS, load(part.centre)))
+    store_frame(solid.box, (X_PS[0], X_PS[1], X_PS[2], load(part.centre)))
     store(solid.half, load(part.half))
     for index in range(parent.count):
-        store_frame(solid.frames[index], compose(load_frame(parent.frames[index]), X_PS))
+        X_WP = load_frame(parent.frames[index])
+        store_frame(solid.frames[index], compose(X_WP, X_PS) if is_tree else X_WP)
+    if part.kind == HULL:
+        solid.size, corners = part.radius, parts.corners[part.root]
+        for i in range(CORNERS):
+            solid.corners[0, i], solid.corners[1, i], solid.corners[2, i] = corners[0, i], corners[1, i], corners[2, i]
 
 
 @inlined
-def select(solid: Record, parts: Store, index: int) -> int:
-    """Make a tree's solid stand for one node. Returns its first child, or 0 for a leaf or a convex part."""
+def _box(solid: Record, parts: Store, index: int) -> tuple[Frame, Vector, int]:
+    """The frame and half extents of the box around a node or a convex part, and its first child or 0."""
     if solid.root < 0:
-        return 0
+        return load_frame(solid.box), load(solid.half), 0
     node = parts.nodes[solid.root + index]
-    solid.kind = HULL if node.children == 0 and node.corner >= 0 else BOX
-    solid.first, solid.end = solid.first_vertex + node.corner, solid.first_vertex + node.corner + 3
-    store(solid.centre, load(node.centre))
-    store(solid.half, load(node.half))
-    return np.int64(node.children)  # type: ignore[return-value]
+    X_SN, half = node_box(node)
+    return X_SN, half, int(node.children)
+
+
+@subroutine
+def select(solid: Record, parts: Store, index: int) -> None:
+    """Make a tree's solid stand for one node."""
+    if solid.root >= 0:
+        node = parts.nodes[solid.root + index]
+        X_SN, half = node_box(node)
+        store_frame(solid.box, X_SN)
+        store(solid.half, half)
+        solid.kind = TRIANGLE if node.children == 0 and node.corner >= 0 else BOX
+        for corner in range(3 if solid.kind == TRIANGLE else 0):
+            store(solid.triangle[corner], load(parts.vertices[solid.first_vertex + node.corner + corner]))
 
 
 @inlined
-def centre_of(solid: Record) -> Vector:
-    return transform(load_frame(solid.frames[0]), load(solid.centre))
+def _beyond(offset: Vector, half: Vector) -> Vector:
+    """From a box about the origin to a point."""
+    return (
+        math.copysign(max(abs(offset[0]) - half[0], 0.0), offset[0]),
+        math.copysign(max(abs(offset[1]) - half[1], 0.0), offset[1]),
+        math.copysign(max(abs(offset[2]) - half[2], 0.0), offset[2]),
+    )
 
 
 @inlined
-def size_of(solid: Record) -> float:
-    return solid.half[0] + solid.half[1] + solid.half[2]  # type: ignore[no-any-return]
+def _magnitudes(v: Vector) -> Vector:
+    return abs(v[0]), abs(v[1]), abs(v[2])
 
 
 @inlined
-def _from_box(box: Record, p: Vector) -> tuple[float, Vector]:
-    return primitive_distance(BOX, load(box.half), subtract(p, load(box.centre)))
+def _between_boxes(X_AB: Frame, a_half: Vector, b_half: Vector) -> Vector:
+    """A vector in A, from box B toward box A, that is no longer than their distance.
+
+    Each box in turn is replaced by the box around it that has the other's axes.
+    """
+    x, y, z = _magnitudes(X_AB[0]), _magnitudes(X_AB[1]), _magnitudes(X_AB[2])
+    in_a = _beyond(X_AB[3], transform((x, y, z, a_half), b_half))
+    widened = dot(x, a_half) + b_half[0], dot(y, a_half) + b_half[1], dot(z, a_half) + b_half[2]
+    in_b = _beyond(unrotate(X_AB, X_AB[3]), widened)
+    return scale(in_a if dot(in_a, in_a) >= dot(in_b, in_b) else rotate(X_AB, in_b), -1.0)
 
 
 @subroutine
@@ -80,32 +110,42 @@ def distance(a: Record, a_parts: Store, b: Record, b_parts: Store, enough: float
 
     The search ends at the first pair that is no farther apart than `settled`, and then gives no lower bound.
     """
-    nearest = (math.inf, (0.0, 0.0, 1.0), (0.0, 0.0, 0.0))
-    skipped = nearest
+    X_WA, padding, is_still = load_frame(a.frames[0]), a.padding + b.padding, a.count + b.count == 2
+    X_AB = relative(X_WA, load_frame(b.frames[0]))
+    # Boxes serve for the branches of a tree, unless they meet something that a box fits badly.
+    are_boxes = is_still and (a.root >= 0 or a.kind == BOX) and (b.root >= 0 or b.kind == BOX)
+    nearest, skipped = (math.inf, (0.0, 0.0, 1.0), (0.0, 0.0, 0.0)), math.inf
     stack[0], stack[1], top = 0, 0, 2
     while top and nearest[0] > settled:
         top -= 2
         a_node, b_node = stack[top], stack[top + 1]
-        a_child, b_child = select(a, a_parts, a_node), select(b, b_parts, b_node)
-        a_is_larger = size_of(a) > size_of(b)
-        larger, smaller = (a, b) if a_is_larger else (b, a)
-        X_WL = load_frame(larger.frames[0])
-        away = rotate(X_WL, _from_box(larger, untransform(X_WL, centre_of(smaller)))[1])
-        gap = separation(a, a_parts.vertices, b, b_parts.vertices, scale(away, -1.0 if a_is_larger else 1.0), enough)
-        if gap[0] >= enough:
-            skipped = gap if gap[0] < skipped[0] else skipped
-        elif a_child == 0 and b_child == 0:
-            nearest, enough = gap, gap[0] - _TOLERANCE * abs(gap[0]) * (size_of(a) > 0)
-        else:
-            splits_a = b_child == 0 or (a_child > 0 and a_is_larger)
-            split, parts, child, other = (a, a_parts, a_child, b) if splits_a else (b, b_parts, b_child, a)
-            p, left = untransform(load_frame(split.frames[0]), centre_of(other)), split.root + child
-            right_is_nearer = _from_box(parts.nodes[left + 1], p)[0] < _from_box(parts.nodes[left], p)[0]
-            for node in (child + 1 - right_is_nearer, child + right_is_nearer):
-                stack[top], stack[top + 1] = (node, b_node) if splits_a else (a_node, node)
-                top += 2
-    gap = nearest if nearest[0] < math.inf else skipped
-    return min(nearest[0], skipped[0]), gap[1], gap[2]
+        X_AM, a_half, a_child = _box(a, a_parts, a_node)
+        X_BN, b_half, b_child = _box(b, b_parts, b_node)
+        X_AN = compose(X_AB, X_BN)
+        X_MN = relative(X_AM, X_AN)
+        apart = _between_boxes(X_MN, a_half, b_half)
+        gap = norm(apart) - padding if is_still and dot(apart, apart) > 0 else -math.inf
+        if gap < enough and not (are_boxes and a_child + b_child):
+            select(a, a_parts, a_node)
+            select(b, b_parts, b_node)
+            guess = unit(apart if dot(apart, apart) > 0 else scale(X_MN[3], -1.0))
+            found = separation(a, b, rotate(X_WA, rotate(X_AM, guess)), enough)
+            gap = found[0]
+            if gap < enough and not a_child + b_child:
+                nearest, enough = found, gap - _TOLERANCE * abs(gap) * (dot(a_half, a_half) > 0)
+                continue
+        if gap >= enough:
+            skipped = min(skipped, gap)
+            continue
+        splits_a = b_child == 0 or (a_child > 0 and dot(a_half, a_half) > dot(b_half, b_half))
+        nodes, child = (a_parts.nodes[a.root :], a_child) if splits_a else (b_parts.nodes[b.root :], b_child)
+        p = X_AN[3] if splits_a else untransform(X_AB, X_AM[3])
+        to_left, to_right = subtract(p, load(nodes[child].centre)), subtract(p, load(nodes[child + 1].centre))
+        right_is_nearer = dot(to_right, to_right) < dot(to_left, to_left)
+        for node in (child + 1 - right_is_nearer, child + right_is_nearer):
+            stack[top], stack[top + 1] = (node, b_node) if splits_a else (a_node, node)
+            top += 2
+    return min(nearest[0], skipped), nearest[1], nearest[2]
 
 
 @inlined
@@ -122,29 +162,36 @@ def is_buried(a: Record, a_parts: Store, b: Record, b_parts: Store, stack: Ints)
     """Whether a piece of `a` lies inside the mesh `b`, given that their surfaces do not meet."""
     if b.root < 0:
         return False
-    X_WA, X_WB = load_frame(a.frames[0]), load_frame(b.frames[0])
+    X_WA = load_frame(a.frames[0])
+    X_BR, b_half, _ = _box(b, b_parts, 0)
+    X_RA = relative(compose(load_frame(b.frames[0]), X_BR), X_WA)
     stack[0], top = 0, 1
     while top:
         top -= 1
         node = stack[top]
-        child = select(a, a_parts, node)
-        p_W = transform(X_WA, load(a_parts.vertices[a.first]) if a.kind == HULL else load(a.centre))
         if a.root >= 0 and not a_parts.nodes[a.root + node].is_seed:
             continue
-        if _from_box(b_parts.nodes[b.root], untransform(X_WB, p_W))[0] > size_of(a) * (child > 0):
+        X_AN, half, child = _box(a, a_parts, node)
+        if norm(_between_boxes(compose(X_RA, X_AN), b_half, half)) > 0:
             continue
         if child:
             stack[top], stack[top + 1] = child, child + 1
             top += 2
-        elif encloses(b, b_parts, p_W, stack[STACK_SIZE:]):
+            continue
+        select(a, a_parts, node)
+        if encloses(
+            b, b_parts, transform(X_WA, load(a.triangle[0]) if a.kind == TRIANGLE else X_AN[3]), stack[STACK_SIZE:]
+        ):
             return True
     return False
 
 
 @subroutine
-def solid_distance(a: Record, a_parts: Store, b: Record, b_parts: Store, enough: float, stack: Ints) -> Gap:
+def solid_distance(
+    a: Record, a_parts: Store, b: Record, b_parts: Store, enough: float, settled: float, stack: Ints
+) -> Gap:
     """`distance`, but not above zero if either part lies inside the other."""
-    gap = distance(a, a_parts, b, b_parts, enough, 0.0, stack)
-    if gap[0] > 0 and (is_buried(a, a_parts, b, b_parts, stack) or is_buried(b, b_parts, a, a_parts, stack)):
+    gap = distance(a, a_parts, b, b_parts, enough, settled, stack)
+    if gap[0] > settled and (is_buried(a, a_parts, b, b_parts, stack) or is_buried(b, b_parts, a, a_parts, stack)):
         return 0.0, gap[1], gap[2]
     return gap

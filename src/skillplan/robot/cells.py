@@ -11,8 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skillplan.geometry.arrays import Floats, Records
-from skillplan.geometry.box_tree import triangle_tree
-from skillplan.geometry.convex import HULL
+from skillplan.geometry.convex import CORNERS, HULL
 from skillplan.geometry.parts import NO_PARTS, PART, PartList, Parts, join_parts
 from skillplan.geometry.pose import IDENTITY
 from skillplan.geometry.shapes import Compound, Mesh, Shape, simple_shapes
@@ -23,7 +22,8 @@ from skillplan.storage import cached_arrays
 # cells[hull] wraps the whole link, and cells[hull + 1 : end] cover its shapes; all are fixed in frame `row`.
 LINK = np.dtype([("row", np.int64), ("hull", np.int64), ("end", np.int64)], align=True)
 
-_CACHE_VERSION = 4  # raise it when the decomposition changes
+_ROUNDING = 3e-6  # of a cell's radius, to allow for its corners in single precision
+_CACHE_VERSION = 6  # raise it when the decomposition changes
 
 
 class LinkCells(NamedTuple):
@@ -46,12 +46,13 @@ class Body(NamedTuple):
 
 def cover(shapes: Sequence[Shape]) -> LinkCells:
     """Cells that contain the shapes."""
-    from skillplan.robot.decomposition import decompose, seed_faces, simplify  # slow to import; cached robots skip it
+    from skillplan.robot.decomposition import decompose, simplify  # slow to import, and cached robots skip it
+    from skillplan.robot.fitted_boxes import fitted_tree
 
     exact, pieces, owners = PartList(), [], [-1]
     for index, shape in enumerate(simple for whole in shapes for simple in simple_shapes(whole)):
         if isinstance(shape, Mesh):
-            exact.add_tree(-1, shape.pose.frame, triangle_tree(shape.vertices[shape.faces], seed_faces(shape)))
+            exact.add_tree(-1, shape.pose.frame, fitted_tree(shape))
         else:
             exact.add_primitive(-1, shape.pose.frame, shape)
         pieces += decompose(shape)
@@ -62,6 +63,7 @@ def cover(shapes: Sequence[Shape]) -> LinkCells:
     for owner, (vertices, padding) in zip(owners, hulls):
         centre, radius = _enclosing_sphere(vertices)
         half, end = np.abs(vertices - centre).max(axis=0), first + len(vertices)
+        padding += _ROUNDING * radius
         cells.append((HULL, owner, IDENTITY.frame, centre, radius + padding, half, padding, 0, first, end, 0.0))
         first = end
     return LinkCells(np.array(cells, dtype=PART), np.vstack([vertices for vertices, _ in hulls]), exact.parts())
@@ -72,12 +74,12 @@ def cached_cover(geometry: Geometry) -> LinkCells:
 
     def build() -> dict[str, Records]:
         logging.getLogger("skillplan").info("Building the collision model of this robot; this happens once.")
-        cells, corners, exact = cover(geometry.read())
-        return {"cells": cells, "corners": corners, **exact._asdict()}
+        cells, points, exact = cover(geometry.read())
+        return {"cells": cells, "points": points, **exact._asdict()}
 
     stored = cached_arrays("link", f"{_CACHE_VERSION} {geometry.key}", build)
     exact = Parts(*(stored[name].astype(like.dtype, copy=False) for name, like in NO_PARTS._asdict().items()))
-    return LinkCells(stored["cells"].astype(PART), stored["corners"], exact)
+    return LinkCells(stored["cells"].astype(PART), stored["points"], exact)
 
 
 def held_cover(shape: Shape) -> LinkCells:
@@ -99,12 +101,15 @@ def assemble(covers: Mapping[str, LinkCells], mounts: Mapping[str, Mount]) -> Bo
         row, pose = mounts[name]
         moved, exact = covered.cells.copy(), covered.exact.rows.copy()
         axes = np.array(pose.frame[:3])
-        moved["centre"], moved["half"] = pose.apply(moved["centre"]), moved["half"] @ np.abs(axes)
+        moved["centre"], points = pose.apply(moved["centre"]), pose.apply(covered.vertices)
+        picks = moved["first"][:, None] + np.arange(CORNERS) % (moved["end"] - moved["first"])[:, None]
+        corners = (points[picks] - moved["centre"][:, None]).swapaxes(1, 2)
+        moved["root"], moved["half"] = hull + np.arange(len(moved)), np.abs(corners).max(axis=2)
         moved["owner"][1:] += first_shape
         exact["centre"], exact["frame"] = pose.apply(exact["centre"]), exact["frame"] @ axes
         exact["frame"][:, 3] += pose.position
         links.append((row, hull, hull + len(moved)))
-        cells.append(NO_PARTS._replace(rows=moved, vertices=pose.apply(covered.vertices)))
+        cells.append(NO_PARTS._replace(rows=moved, vertices=points, corners=corners.astype(np.float32)))
         shapes.append(covered.exact._replace(rows=exact))
         hull, first_shape = hull + len(moved), first_shape + len(exact)
     parts = join_parts(cells + shapes)

@@ -7,17 +7,15 @@ from itertools import combinations
 
 import numpy as np
 import trimesh
-from scipy.sparse import coo_matrix
-from scipy.sparse.csgraph import connected_components
 from scipy.spatial import ConvexHull, HalfspaceIntersection
 
-from skillplan.geometry.arrays import Bools, Floats
-from skillplan.geometry.shapes import Mesh, Shape, Sphere, triangulate
+from skillplan.geometry.arrays import Floats
+from skillplan.geometry.convex import CORNERS
+from skillplan.geometry.shapes import Shape, Sphere, triangulate
 
 PaddedHull = tuple[Floats, float]  # vertices (V, 3), and the padding in metres that grows their hull
 
 _MOST_CELLS = 10
-_MOST_VERTICES = 48
 _DENT = 0.005  # m; a cell is cut again if its hull hides a deeper one
 _SMALL = 0.06  # m; a cell shorter than this is never cut
 _SLENDER = 1.5  # length over width beyond which a cell fits its sphere badly
@@ -57,7 +55,7 @@ def simplify(points: Floats, padding: float) -> PaddedHull:
         heights = points @ hull.equations[:, :3].T + hull.equations[:, 3]
         worst_faces = np.argsort(-heights.max(axis=0))[:3]
         missing = {int(heights[:, face].argmax()) for face in worst_faces if heights[:, face].max() > _PADDING}
-        if missing <= chosen or len(chosen) >= _MOST_VERTICES:
+        if missing <= chosen or len(chosen | missing) > CORNERS:
             break
         chosen |= missing
     # The hull's point nearest to an outside point lies on a face that the point can see.
@@ -66,14 +64,6 @@ def simplify(points: Floats, padding: float) -> PaddedHull:
     gaps = np.full(len(points), np.inf)
     np.fmin.at(gaps, outside, np.linalg.norm(nearest - points[outside], axis=1))
     return kept, padding + float(gaps[outside].max(initial=0.0)) + 1e-7
-
-
-def seed_faces(mesh: Mesh) -> Bools:
-    """Marks one face (F,) of each connected piece of a mesh."""
-    count, corners = len(mesh.vertices), np.unique(mesh.vertices, axis=0, return_inverse=True)[1].ravel()[mesh.faces]
-    edges = coo_matrix((np.ones(corners.size), (corners.ravel(), np.roll(corners, 1, axis=1).ravel())), (count, count))
-    pieces = connected_components(edges, directed=False)[1][corners[:, 0]]
-    return np.isin(np.arange(len(pieces)), np.unique(pieces, return_index=True)[1])
 
 
 def _dots(a: Floats, b: Floats) -> Floats:

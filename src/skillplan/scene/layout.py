@@ -50,6 +50,7 @@ def point_distances(layout: Parts, points: Floats) -> Floats:
     """Signed distances (M,) from points (M, 3) to the nearest obstacle."""
     distances, solids = np.full(len(points), np.inf), np.zeros(2, PLACED)
     solids[["kind", "root", "count"]][0], solids["frames"][0, 0] = (BOX, -1, 1), IDENTITY.frame
+    solids["box"] = IDENTITY.frame
     _point_distances(Store(*layout), points, solids, np.empty(PAIR_STACK_SIZE, np.int64), distances)
     return distances
 
@@ -57,13 +58,13 @@ def point_distances(layout: Parts, points: Floats) -> Floats:
 @kernel
 def _point_distances(parts: Store, points: Floats, solids: Records, stack: Ints, distances: Floats) -> None:
     point, tree = solids[0], solids[1]
-    for part in parts.rows:
-        place(tree, part, point)  # the point's frame is the world's
+    for row, part in enumerate(parts.rows):
+        place(tree, parts, row, point)  # the point's frame is the world's
         for i in range(len(points)):
             p_W = load(points[i])
             gap = from_part(part, parts.values, p_W)[0] + (part.padding if part.kind == GRID else 0.0)
             if part.kind == TREE and gap < distances[i]:
-                store(point.centre, p_W)
+                store(point.box[3], p_W)
                 gap = distance(point, parts, tree, parts, math.inf, -part.padding, stack)[0]
                 gap = max(gap + part.padding, 0.0)  # on a triangle, the search ends with a depth that means nothing
                 gap = (-gap if encloses(tree, parts, p_W, stack) else gap) - part.padding
