@@ -50,7 +50,13 @@ class _SubroutineCompiler(compiler.Compiler):  # type: ignore[misc]
         return super().compile_extra(function)
 
 
-_SUBROUTINE = {"no_cfunc_wrapper": True, "pipeline_class": _SubroutineCompiler}
+class _InlinedCompiler(_SubroutineCompiler):
+    """Numba's own `forceinline` is inherited: all that the function calls would be compiled again, and expanded too."""
+
+    def compile_extra(self, function: Any) -> Any:
+        compiled = super().compile_extra(function)
+        compiled.library.get_function(compiled.fndesc.llvm_func_name).add_function_attribute("alwaysinline")
+        return compiled
 
 
 def kernel(function: Function) -> Function:
@@ -88,13 +94,17 @@ def watch(definition: Callable[..., Any]) -> None:
 def subroutine(function: Function) -> Function:
     """Let kernels call a function. Called from Python, it stays plain Python."""
     watch(function)
-    return cast(Function, register_jitable(**_SUBROUTINE, **_OPTIONS)(function))
+    return cast(
+        Function, register_jitable(no_cfunc_wrapper=True, pipeline_class=_SubroutineCompiler, **_OPTIONS)(function)
+    )
 
 
 def inlined(function: Function) -> Function:
     """A `subroutine` that is always expanded in place, to spare a hot loop the passing of its arrays."""
     watch(function)
-    return cast(Function, register_jitable(**_SUBROUTINE, forceinline=True, **_OPTIONS)(function))
+    return cast(
+        Function, register_jitable(no_cfunc_wrapper=True, pipeline_class=_InlinedCompiler, **_OPTIONS)(function)
+    )
 
 
 @cache
