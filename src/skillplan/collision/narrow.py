@@ -66,7 +66,8 @@ def between_parts(space: Workspace, a_row: int, b_row: int, guess: Vector) -> No
     if state.is_signed and (gap[0] < state.reach or a.root >= 0 or b.root >= 0):
         gap = _signed(space, gap)
     a_part, b_part = a_parts.rows[a_row], b_parts.rows[b_row]
-    if gap[0] < min(state.reach, EXACT_WITHIN) and (a_part.kind == HULL or b_part.kind == HULL):
+    is_settled = state.first_only and state.reach > EXACT_WITHIN  # no exact distance could put it beyond reach
+    if gap[0] < min(state.reach, EXACT_WITHIN) and not is_settled and (a_part.kind == HULL or b_part.kind == HULL):
         a_row, b_row = a_part.owner if a.is_link else a_row, b_part.owner if b.is_link else b_row
         enough = min(max(state.reach, 0.0) + _AHEAD, EXACT_WITHIN)
         if state.refined[0] != a_row or state.refined[1] != b_row:

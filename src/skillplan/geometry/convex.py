@@ -171,7 +171,7 @@ def separation(a: Record, b: Record, normal: Vector, enough: float) -> Gap:
         if best[0] >= enough:
             break
         if at_most - best[0] < _ABSOLUTE_TOLERANCE + relative_tolerance * abs(best[0]):
-            return best[0], normal, witness
+            return best[0], best[1], witness
         if iteration == 0:
             first = second = third = (newest, on_a)
         elif iteration > 2 and _encloses_origin(newest, first[0], second[0], third[0]):
