@@ -117,8 +117,7 @@ class Conditioner:
             cause = whitener @ residuals[rows]
             # Further off than they lie themselves, the demonstrations have less and less to say.
             cause *= _TYPICAL / max(_TYPICAL, cause.dot(cause))
-            strain = self._strains[b].dot(cause).dot(cause).max()
-            causes[rows] = cause = cause / math.sqrt(strain) if strain > 1 else cause
+            causes[rows] = cause = _within(self._strains[b], cause)
             residuals -= self._observed_gains[:, rows] @ cause
         for b, slot in enumerate(self._slots):
             if slot.tolerance:
@@ -201,6 +200,19 @@ class Conditioner:
             for derivative, weights in enumerate(bend(path, work, events, slot.phase, others)):
                 bends[:, self._entries(slot, derivative), 3 * b : 3 * b + 3] = weights[:, None, None] * np.eye(3)
         return bends
+
+
+def _within(forms: Floats, cause: Floats) -> Floats:
+    """A (3,) cause near this one, for which none of the (N, 3, 3) quadratic forms exceeds 1."""
+    gradients = forms.dot(cause)
+    strains = gradients.dot(cause)
+    worst = strains.argmax()
+    if (strain := strains[worst]) <= 1:
+        return cause
+    # It gives way first in the direction that strains the most, so that it loses little in the others.
+    gradient = gradients[worst]
+    cause = cause - gradient * ((strain - math.sqrt(strain)) / gradient.dot(gradient))
+    return cause / math.sqrt(max(forms.dot(cause).dot(cause).max(), 1))
 
 
 def _mean(path: Path, slot: Slot) -> Value:
