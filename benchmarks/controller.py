@@ -1,6 +1,6 @@
 """Would a 1 kHz controller accept the motions, and how near to the quickest are they?
 
-    python benchmarks/controller.py [EVERY [PART ...]]      every EVERY-th problem; parts are moves, skills and replans
+    python benchmarks/controller.py [EVERY [PART ...]]   every EVERY-th problem, of moves, low_jerk, skills or replans
 
 A motion is sampled each millisecond, at four offsets of the controller's clock, with rest before and after it. Its
 first three differences must keep the limits, and so must Pinocchio's torques. Durations are set beside TOPP-RA's on
@@ -9,6 +9,7 @@ the same path, which ignores jerk, and Ruckig's between the same ends, which ign
 
 import sys
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pinocchio as pin
@@ -106,6 +107,18 @@ def moves(every):
             print(f"  duration over {peer}'s: median {median:.3f}, 95th percentile {high:.3f}")
 
 
+def low_jerk(every):
+    panda = real_panda().robot
+    for jerk in (300.0, 20.0):
+        joints = tuple(replace(joint, max_jerk=jerk) for joint in panda.description.joints)
+        robot = sp.Robot(replace(panda.description, joints=joints), panda.tool, rest=panda.rest)
+        plans = [
+            sp.move(robot, each["start"], each["goal"], scene_of(each)) for each in Suite("panda_mbm").problems[::every]
+        ]
+        ratios = [plan.trajectory.duration / peers_seconds(robot, plan.trajectory)[1] for plan in plans if plan.ok]
+        print(f"jerk limit {jerk:g}: median duration over Ruckig's {np.median(ratios):.3f}", flush=True)
+
+
 def skills(every):
     for name in SKILL_SUITES:
         suite = Suite(name)
@@ -159,5 +172,6 @@ def replans(every):
 
 
 if __name__ == "__main__":
-    for part in sys.argv[2:] or ("moves", "skills", "replans"):
-        {"moves": moves, "skills": skills, "replans": replans}[part](int(sys.argv[1]) if sys.argv[1:] else 3)
+    parts = {part.__name__: part for part in (moves, low_jerk, skills, replans)}
+    for name in sys.argv[2:] or parts:
+        parts[name](int(sys.argv[1]) if sys.argv[1:] else 3)
