@@ -9,6 +9,7 @@ import skillplan as sp
 from skillplan import demo
 from skillplan.collision.checker import EMPTY_SCENE, Checker
 from skillplan.collision.probe import SCENE
+from skillplan.collision.sweep import sweep
 from skillplan.robot.kinematics import world_frames
 
 
@@ -162,3 +163,24 @@ def test_check_agrees_with_exact_shapes_on_an_arm_with_every_kind_of_joint(tmp_p
         assert bool(judge.world(plates).objection(*waypoints, margin=0 if verdict.ok else 0.002)) != verdict.ok
         passed += verdict.ok
     assert 10 < passed < 50
+
+
+@pytest.mark.parametrize("derivatives", [0, 1, 2])
+def test_no_dip_between_the_poses_that_are_measured_goes_unseen(tmp_path, derivatives):
+    """With one check's margin a hair above its least distance, on curves with corners, cubics and quintics."""
+    robot, rng, dips = sp.Robot.from_urdf(write_odd_arm(tmp_path), "tool"), np.random.default_rng(derivatives), 0
+    lower, upper = np.array([-3, 0.05, 1, -3]), np.array([3, 0.25, 5, 3])
+    for _ in range(25):
+        checker = Checker(robot, sp.Scene([sp.Sphere(0.01, pose=random_pose(rng, 0.5)) for _ in range(3)]))
+        times = np.cumsum(rng.uniform(0.2, 1, rng.integers(2, 6)))
+        rates = rng.normal(0, 0.1, (derivatives, len(times), 4)) * (upper - lower)
+        curve = sp.Trajectory(robot.joint_names, times, rng.uniform(lower, upper, (len(times), 4)), *rates)
+        least = checker.distances(curve.at(np.linspace(times[0], times[-1], 500)), 0.2).min(axis=0)
+        for check in np.flatnonzero((least > 0.004) & (least < 0.2)):
+            dips += 1
+            for factor, is_free in ((1.011, False), (0.5, True)):
+                margins = np.where(np.arange(len(least)) == check, factor * least, -np.inf)
+                swept = sweep(checker.space, curve.times, curve.spline, 0, 0, margins)
+                assert is_free or swept.contact_time is not None
+                assert swept.contact_time is not None or 0 < swept.room[check] <= (1.011 - factor) * least[check]
+    assert dips > 100

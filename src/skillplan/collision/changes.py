@@ -89,6 +89,7 @@ def changing_checks(model: Model, scene: Scene, modes: Sequence[Mode]) -> Checks
         robot.body.links,
         model.parts,
         bodies,
+        plain.arm.radii + growth[:links],
         checks,
         levers,
         levers.T.copy(),

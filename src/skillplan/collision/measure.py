@@ -46,6 +46,11 @@ _X_WW = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0), (0.0, 0.0, 0.0))
 
 def measure(space: Workspace, check: int, reach: float, count: int, sought: int) -> int:
     """Set a check's slack, and list what is within `reach` after the `count` contacts so far. Returns their count."""
+    return _measure(space, check, reach, count, sought)  # Numba compiles callees anew for each kind of caller
+
+
+@inlined
+def _measure(space: Workspace, check: int, reach: float, count: int, sought: int) -> int:
     arm, state = space.arm, space.state[0]
     body, other, kind = arm.checks[check, 0], arm.checks[check, 1], arm.measures[state.mode, check]
     state.check, state.count, state.least, state.is_done = check, count, math.inf, False

@@ -74,6 +74,7 @@ class Model:
             robot.body.links,
             self.parts,
             self.bodies,
+            self.bodies["radius"].copy(),
             checks,
             levers,
             levers.T.copy(),

@@ -10,7 +10,7 @@ import numpy as np
 
 from skillplan.collision.workspace import ALL, CONTACT, FIRST, NOTHING, SCENE, WORLD, Arm, Workspace
 from skillplan.geometry.arrays import Floats, Record
-from skillplan.geometry.vectors import load, scale
+from skillplan.geometry.vectors import load, load_frame, norm, scale, store, subtract, transform
 from skillplan.jit import inlined, subroutine
 from skillplan.native import call
 from skillplan.robot.kinematics import add_point_gradient, place_frames
@@ -20,7 +20,14 @@ __all__ = ["CONTACT", "SCENE", "Arm", "Workspace", "add_contact_gradient", "ente
 
 @inlined
 def measure(space: Workspace, check: int, reach: float, count: int, sought: int) -> int:
-    """Call the routine of that name, which is compiled once for all kernels."""
+    """Call the routine of that name, which is compiled once for all kernels, unless two links' spheres suffice."""
+    arm = space.arm
+    a, b = arm.checks[check, 0], arm.checks[check, 1]
+    if 0 <= b < len(arm.links):
+        gap = norm(subtract(load(space.centres[a]), load(space.centres[b]))) - arm.radii[a] - arm.radii[b]
+        if gap >= reach:
+            space.slack[check] = gap
+            return count
     return call(space.routine[0], (space, np.int64(check), np.float64(reach), np.int64(count), np.int64(sought)))
 
 
@@ -34,9 +41,11 @@ def move_to(space: Workspace, q: Floats) -> None:
         for check in range(len(slack)):
             slack[check] -= levers[dof, check] * moved
     place_frames(space.arm.joints, space.q, space.frames)
+    for index, link in enumerate(space.arm.links):
+        store(space.centres[index], transform(load_frame(space.frames[link.row]), load(space.arm.bodies[index].centre)))
 
 
-@inlined
+@subroutine
 def probe(space: Workspace, q: Floats, reach: Floats, first_only: bool) -> int:
     """Move to `q`, and list in `space.contacts` the parts nearer to something than their check's `reach`.
 

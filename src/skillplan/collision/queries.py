@@ -40,6 +40,7 @@ def new_workspace(arm: Arm, scene: Scene) -> Workspace:
         np.zeros((checks, 3)),
         np.zeros(dofs),
         np.empty((len(arm.joints), 4, 3)),
+        np.empty((len(arm.links), 3)),
         np.empty(_MOST_CONTACTS, CONTACT),
         np.empty(4, PLACED),
         np.empty(WIDTH),

@@ -84,6 +84,7 @@ class Arm(NamedTuple):
     links: Records
     parts: Store
     bodies: Records  # the links, and then the obstacles
+    radii: Floats  # (links,): about each link's centre at rest, enough for every mode
     checks: Ints  # (checks, 2): a body, and a body or SCENE
     levers: Floats  # (checks, dofs): the most that a unit of joint motion changes the distance
     levers_by_dof: Floats  # (dofs, checks)
@@ -111,6 +112,7 @@ class Workspace(NamedTuple):
     normals: Floats  # (checks, 3): what last parted a pair of bodies, and most likely still does
     q: Floats
     frames: Floats
+    centres: Floats  # (links, 3): of the links' spheres at rest, in the world
     contacts: Records
     solids: Records  # two bodies, and a part of each
     lanes: Floats
