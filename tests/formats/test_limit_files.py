@@ -1,7 +1,6 @@
 """Every limit and inertia that a robot's files state reaches the robot."""
 
 import numpy as np
-import pinocchio as pin
 import pytest
 
 import skillplan as sp
@@ -98,6 +97,7 @@ def test_an_inertia_is_the_one_that_pinocchio_reads(arm, tmp_path):
     inertial = """<inertial><origin xyz="0.1 0.2 0.3" rpy="0.4 -0.7 1.2"/><mass value="2.5"/>
         <inertia ixx="0.3" ixy="0.01" ixz="-0.02" iyy="0.2" iyz="0.03" izz="0.25"/></inertial>"""
     ours = arm(link=inertial).description.inertias
+    pin = pytest.importorskip("pinocchio")
     theirs = pin.buildModelFromUrdf(str(tmp_path / "r.urdf")).inertias[1]
     assert list(ours) == ["b"]
     np.testing.assert_allclose([ours["b"].mass, *ours["b"].centre], [theirs.mass, *theirs.lever])

@@ -2,7 +2,6 @@ import math
 import pickle
 
 import numpy as np
-import pinocchio as pin
 import pytest
 import trimesh
 from scipy.spatial.transform import Rotation
@@ -48,6 +47,7 @@ def extents(description):
 def test_shared_robots_have_the_limits_and_shapes_that_pinocchio_finds(robot_files, robot_name):
     urdf, _, srdf = robot_files(robot_name)
     description = pickle.loads(pickle.dumps(read_description(urdf, srdf=srdf)))
+    pin = pytest.importorskip("pinocchio")
     model = pin.buildModelFromUrdf(str(urdf))
     for joint in description.joints:
         if joint.kind == "revolute":
