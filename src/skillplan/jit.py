@@ -13,7 +13,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -54,9 +54,18 @@ class _InlinedCompiler(_SubroutineCompiler):
     """Numba's own `forceinline` is inherited: all that the function calls would be compiled again, and expanded too."""
 
     def compile_extra(self, function: Any) -> Any:
-        compiled = super().compile_extra(function)
-        compiled.library.get_function(compiled.fndesc.llvm_func_name).add_function_attribute("alwaysinline")
-        return compiled
+        context = self.state.targetctx = copy.copy(self.state.targetctx)
+        declare = partial(type(context).declare_function, context)
+
+        # Marked as it is declared: llvmlite 0.44 would put a later mark on the return value instead.
+        def declare_marked(module: Any, descriptor: Any) -> Any:
+            declared = declare(module, descriptor)
+            if (descriptor.modname, descriptor.qualname) == (function.__module__, function.__qualname__):
+                declared.attributes.add("alwaysinline")
+            return declared
+
+        context.declare_function = declare_marked
+        return super().compile_extra(function)
 
 
 def kernel(function: Function) -> Function:
