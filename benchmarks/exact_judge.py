@@ -147,9 +147,9 @@ class Judge(ExactArm):
         links = self.link_matrices(q)
         return [trimesh.transform_points(self._outlines[index], links[self.links[index]]) for index in self.moving]
 
-    def world(self, obstacles=(), held=(), allowed=()):
+    def world(self, obstacles=(), held=(), allowed=(), with_self=True):
         """The robot with held shapes, among obstacles; `allowed` lists (link, obstacle) names that may touch."""
-        parts, names, pairs, moving = list(self.parts), list(self.links), list(self.pairs), list(self.moving)
+        parts, names, pairs, moving = list(self.parts), list(self.links), list(self.pairs) * with_self, list(self.moving)
         tool = self.model.frames[self.model.getFrameId(self.tool, pin.BODY)]
         for shape in held:
             carrier = self._carrier(tool.parentJoint)

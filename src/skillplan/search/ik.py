@@ -44,7 +44,7 @@ def reach_pose(
     system: Floats,
     q: Floats,
 ) -> float:
-    """Move `q` toward one pose, and return the weighted error that remains. `frames`, `rows` and `system` are scratch."""
+    """Move `q` toward one pose, and return the weighted error left. `frames`, `rows` and `system` are scratch."""
     for dof in range(len(q)):
         q[dof] = min(max(q[dof], table[LOWER, dof]), table[UPPER, dof])
     damping, error, stalls = DAMPING, 1e9, 0

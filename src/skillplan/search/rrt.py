@@ -7,19 +7,17 @@ import math
 import numpy as np
 
 from skillplan.collision.checker import Checker
-from skillplan.collision.probe import SCENE, enter, probe
+from skillplan.collision.probe import enter
 from skillplan.geometry.arrays import Floats, Ints
-from skillplan.jit import kernel, subroutine, working_time
+from skillplan.jit import kernel, working_time
 from skillplan.robot.tool_error import WANTED_SIZE
-from skillplan.search.joint_space import PERIOD, joint_table
-from skillplan.search.rules import FORESIGHT, MARGINS, ROOMY, STATE, Rules, steady_share
-from skillplan.search.shortcuts import PATIENCE, try_shortcut
-from skillplan.search.trees import FROM_START, Trees, grow, prove, trace
+from skillplan.search.fitting import fit_room, fit_scales
+from skillplan.search.growth import grow
+from skillplan.search.joint_space import joint_table
+from skillplan.search.rules import MARGINS, STATE, Rules
+from skillplan.search.shortcuts import try_shortcut
+from skillplan.search.trees import FROM_START, Trees, prove, trace
 
-_RESOLUTION = 0.1  # spans
-_LEAST_SCALE = 0.3  # of the arm's reach, for a joint that moves little of it
-_FORESIGHT, _SELF_FORESIGHT = 0.035, 0.015  # m, for an arm that reaches 1 m or more
-_ROOM = 0.2  # of the foresight
 _STEADY_SHARE = 0.7  # of a steady pose's bounds that a path may use
 _TRAIL_ROWS, _CONSTRAINTS, _FIRST_CAPACITY = 64, 64, 512
 _FIRST_CHECKS = 500  # configurations checked before the first look at the clock
@@ -48,7 +46,7 @@ class Search:
         *,
         steady: tuple[Floats, Floats] | None = None,
     ) -> None:
-        dofs, distances, state = len(start), np.empty((4, len(margins))), np.zeros(1, STATE)
+        dofs, distances, state = len(start), np.empty((5, len(margins))), np.zeros(1, STATE)
         distances[MARGINS] = margins
         state["random"], state["steady_limit"] = rng.bit_generator.random_raw(), _STEADY_SHARE if steady else math.inf
         self._rules = Rules(
@@ -102,49 +100,6 @@ class Search:
         return (self._path[: state["count"]].copy(), int(state["goal"])) if state["count"] else None
 
 
-def connect(
-    checker: Checker,
-    mode: int,
-    start: Floats,
-    goals: Floats,
-    margins: Floats,
-    rng: np.random.Generator,
-    deadline: float,
-    *,
-    steady: tuple[Floats, Floats] | None = None,
-    effort: float = math.inf,
-    proven: bool = False,
-) -> tuple[Floats, int] | None:
-    """One call of a new `Search`."""
-    search = Search(checker, mode, start, margins, rng, steady=steady)
-    return search.connect(goals, deadline, effort=effort, proven=proven)
-
-
-@subroutine
-def _prepare(rules: Rules, start: Floats, goal: Floats) -> None:
-    """Fit the measures of motion and of room to the arm, and to what the ends allow."""
-    space, state, distances, scales, reach = rules.space, rules.state[0], rules.distances, rules.scales, 0.0
-    for dof in range(len(scales)):
-        for lever in space.arm.levers_by_dof[dof]:
-            scales[dof] = max(scales[dof], lever)
-        reach = max(reach, scales[dof] if rules.table[PERIOD, dof] else 0.0)
-    state.size, state.resolution, state.sizes[FROM_START] = min(max(reach, 0.2), 1.0), _RESOLUTION, 1
-    for dof in range(len(scales)):
-        scales[dof] = max(scales[dof] / state.size, _LEAST_SCALE * max(reach, 1.0))
-    for check in range(distances.shape[1]):
-        foresight = _FORESIGHT if space.arm.checks[check, 1] == SCENE else _SELF_FORESIGHT
-        distances[FORESIGHT, check] = distances[MARGINS, check] + state.size * foresight
-        distances[ROOMY, check] = distances[MARGINS, check]
-    for end in range(2):  # a check that has little room at both ends may never have more
-        probe(space, goal if end else start, distances[FORESIGHT], False)
-        for check in range(distances.shape[1]):
-            margin = distances[MARGINS, check]
-            roomy = margin + _ROOM * (min(space.slack[check], distances[FORESIGHT, check]) - margin)
-            distances[ROOMY, check] = roomy if roomy > distances[ROOMY, check] else distances[ROOMY, check]
-        if state.steady_limit < math.inf:
-            state.steady_limit = max(state.steady_limit, 1.05 * steady_share(rules))
-
-
 @kernel
 def _search(
     rules: Rules,
@@ -166,7 +121,9 @@ def _search(
     enter(rules.space, mode)
     if not state.size:
         parents[FROM_START, 0] = -1
-        _prepare(rules, nodes[FROM_START, 0], goals[0])
+        state.sizes[FROM_START] = 1
+        fit_scales(rules)
+        fit_room(rules, nodes[FROM_START, 0], goals[0])
     while not state.count:
         if state.checked >= spent:
             return True
@@ -178,8 +135,8 @@ def _search(
         for tree in range(2 if proven else 0):
             is_free = is_free and prove(rules, trees, tree, from_goal if tree else from_start)
         if is_free:
-            (state.count, state.goal), state.patience = trace(trees, from_start, from_goal, path), PATIENCE
-    while state.patience and state.count > 2:
+            (state.count, state.goal), state.patience = trace(trees, from_start, from_goal, path), 1.0
+    while state.patience > 0 and state.count > 2:
         if state.checked >= pause:
             return False
         try_shortcut(rules, path, proven)

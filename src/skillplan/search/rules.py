@@ -19,7 +19,8 @@ PROOF = 0.0  # in place of a resolution
 MARGINS = 0  # the least that a path may keep
 ROOMY = 1  # what a straight run keeps, so that a path has room to spare where there is any
 FORESIGHT = 2  # within which an obstacle deflects a step
-SPEEDS = 3  # scratch
+ROUGH = 3  # what a bold step keeps, so that the links' cells can judge it without their triangles
+SPEEDS = 4  # scratch
 
 STATE = np.dtype(
     [
@@ -29,11 +30,12 @@ STATE = np.dtype(
         ("resolution", np.float64),  # the spans between the samples of an edge
         ("steady_limit", np.float64),  # the share of the steady pose's bounds that may be used; infinite for no pose
         ("sizes", np.int64, 2),  # of the trees
+        ("in_passages", np.int64),  # how many of those checked were to find narrow passages
         ("samples", np.int64),
         ("admitted", np.int64),  # how many goals have joined their tree
         ("count", np.int64),  # the rows of the path, once one is found
         ("goal", np.int64),  # to which it leads
-        ("patience", np.int64),  # the tries that are left to shorten it
+        ("patience", np.float64),  # the share that is left of the tries to shorten it
     ],
     align=True,
 )
@@ -46,7 +48,7 @@ class Rules(NamedTuple):
     space: Workspace
     table: Floats  # the robot's joint table
     scales: Floats  # (joints,) spans per radian or metre
-    distances: Floats  # (4, checks)
+    distances: Floats  # (5, checks)
     wanted: Floats  # (10,) the steady pose
     bounds: Floats  # (6, 6) turn its error into shares of what is allowed
     state: Records  # (1,)
@@ -99,6 +101,13 @@ def steady_share(rules: Rules) -> float:
 
 
 @subroutine
+def is_unsteady(rules: Rules) -> bool:
+    """Whether the latest probe strays too far from the steady pose, if there is one."""
+    limit: float = rules.state[0].steady_limit
+    return limit < math.inf and steady_share(rules) > limit
+
+
+@subroutine
 def free_share(rules: Rules, a: Floats, b: Floats, margins: Floats, resolution: float) -> float:
     """How much of the straight line from `a` to `b` keeps `margins` (checks,) and the steady pose.
 
@@ -119,7 +128,7 @@ def free_share(rules: Rules, a: Floats, b: Floats, margins: Floats, resolution: 
         state.checked += 1
         if probe(space, q, rules.distances[FORESIGHT] if is_proof else margins, not is_proof) and not is_proof:
             return free
-        if is_steady and steady_share(rules) > state.steady_limit:
+        if is_unsteady(rules):
             return free
         step = longest
         for check in range(len(speeds)):
@@ -127,7 +136,7 @@ def free_share(rules: Rules, a: Floats, b: Floats, margins: Floats, resolution: 
             if is_proof and spare < TOUCH / 2:
                 return free
             if spare < step * speeds[check]:
-                step = spare / speeds[check]
+                step = max(spare, 0.0) / speeds[check]
         if share == 1:
             return 1.0
         free, share = share, min(share + min(step + unproven, longest), 1.0)

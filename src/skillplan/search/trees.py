@@ -1,4 +1,4 @@
-"""The two trees of RRT-Connect (Kuffner and LaValle), of which the smaller always grows first."""
+"""Two trees of free configurations, and the way through them once they meet."""
 
 import math
 from typing import NamedTuple
@@ -7,15 +7,11 @@ import numpy as np
 
 from skillplan.geometry.arrays import Floats, Ints
 from skillplan.jit import subroutine
-from skillplan.search.joint_space import LOWER, UPPER
-from skillplan.search.rules import MARGINS, PROOF, Rules, copy, distance, free_share, random
+from skillplan.search.rules import MARGINS, PROOF, Rules, copy, distance, free_share
 from skillplan.search.walk import walk
 
 FROM_START, FROM_GOALS = 0, 1
 
-_SAMPLES_PER_GOAL = 6  # that the better goals have to themselves before the next joins them
-_BOLD_SAMPLES = 30  # after which ever more walks are careful
-_LEAST_CARE = 0.02
 _REFINEMENT = 0.8  # of the resolution, whenever it has missed a collision
 
 
@@ -39,45 +35,23 @@ def _nearest(scales: Floats, nodes: Floats, size: int, q: Floats) -> int:
 
 
 @subroutine
-def grow(rules: Rules, trees: Trees, goals: Floats) -> tuple[int, int]:
-    """Walk one tree toward a sample, and the other toward where that ended. Returns their nodes that meet, or -1s.
+def extend(rules: Rules, trees: Trees, tree: int, q: Floats, is_careful: bool, is_inward: bool) -> int:
+    """Add the walk from a tree's nearest node toward `q`, and return its last node; -1 if it got nowhere.
 
-    A goal that joins its tree walks toward the start instead of a sample.
+    An inward walk goes from `q` to the node instead, and counts only if it arrives.
     """
-    nodes, state, target, table = trees.nodes, rules.state[0], rules.points[1], rules.table
-    sizes, care = state.sizes, 1.0
-    if state.admitted < len(goals) and state.samples >= _SAMPLES_PER_GOAL * state.admitted:
-        tree, node = FROM_GOALS + 0, sizes[FROM_GOALS]
-        copy(goals[state.admitted], nodes[tree, node])
-        copy(nodes[FROM_START, 0], target)
-        trees.parents[tree, node], sizes[tree], state.admitted = -1 - state.admitted, node + 1, state.admitted + 1
-    else:
-        state.samples += 1
-        for dof in range(len(target)):
-            low, high = table[LOWER, dof], table[UPPER, dof]
-            if low == -math.inf:  # a continuous joint, which may go half a turn beyond the ends
-                start, goal = nodes[FROM_START, 0, dof], goals[state.samples % state.admitted, dof]
-                low, high = min(start, goal) - math.pi, max(start, goal) + math.pi
-            target[dof] = low + (high - low) * random(rules)
-        if random(rules) * state.samples > _BOLD_SAMPLES and state.samples % 2:
-            care = _LEAST_CARE ** random(rules)
-        tree = FROM_START if sizes[FROM_START] < sizes[FROM_GOALS] else FROM_GOALS
-        node = _nearest(rules.scales, nodes[tree], sizes[tree], target)
-    other = -1
-    while True:
-        copy(nodes[tree, node], rules.trail[0])
-        added = walk(rules, target, care)
-        for row in range(1, added + 1):
-            copy(rules.trail[row], nodes[tree, sizes[tree]])
-            trees.parents[tree, sizes[tree]], node = node, sizes[tree]
-            sizes[tree] += 1
-        if other >= 0 and not distance(rules.scales, nodes[tree, node], target):
-            return (node, other) if tree == FROM_START else (other, node)
-        if other >= 0 or not (added or node == sizes[tree] - 1):
-            return -1, -1
-        copy(nodes[tree, node], target)
-        tree, other = 1 - tree, node
-        node = _nearest(rules.scales, nodes[tree], sizes[tree], target)
+    nodes, sizes = trees.nodes[tree], rules.state[0].sizes
+    node = _nearest(rules.scales, nodes, sizes[tree], q)
+    source, target = (q, nodes[node]) if is_inward else (nodes[node], q)
+    copy(source, rules.trail[0])
+    last = walk(rules, target, is_careful)
+    if (is_inward or not last) and distance(rules.scales, rules.trail[last], target):
+        return -1
+    for step in range(last):
+        copy(rules.trail[last - 1 - step if is_inward else step + 1], nodes[sizes[tree]])
+        trees.parents[tree, sizes[tree]], node = node, sizes[tree]
+        sizes[tree] += 1
+    return node
 
 
 @subroutine
@@ -98,7 +72,7 @@ def prove(rules: Rules, trees: Trees, tree: int, node: int) -> bool:
 
 @subroutine
 def trace(trees: Trees, from_start: int, from_goal: int, path: Floats) -> tuple[int, int]:
-    """Fill `path` with the way through two nodes that coincide. Returns its number of rows, at least 2, and its goal."""
+    """Fill `path` with the way through two nodes that coincide. Returns its count of rows, 2 or more, and goal."""
     count, node = 0, from_start
     while node >= 0:
         count, node = count + 1, trees.parents[FROM_START, node]

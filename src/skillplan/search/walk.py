@@ -7,21 +7,22 @@ from skillplan.geometry.arrays import Floats
 from skillplan.jit import subroutine
 from skillplan.robot.tool_error import linearize_pose_error
 from skillplan.search.joint_space import LOWER, UPPER
-from skillplan.search.rules import FORESIGHT, MARGINS, ROOMY, Rules, blend, distance, free_share
+from skillplan.search.rules import FORESIGHT, MARGINS, ROOMY, ROUGH, Rules, blend, distance, free_share
 
 _STRIDE = 0.25  # spans; of a sliding step
-_LIFT = 0.4  # the share of the foresight to which a sliding step backs off
+_LIFT = 0.6  # the share of the foresight to which a sliding step backs off
 _PROGRESS = 0.3  # the share of a sliding step that must bring the target nearer
-_STEADY_HALVINGS = 6  # of the stride, since a steady pose curves away from a long step
+_LEAST_PACE = 0.03  # of the stride and the lift, for a careful walk or one that keeps a steady pose
 _SWEEPS, _STEADY_SWEEPS = 4, 16
 _SOFTNESS = 0.01  # m² per span²; keeps a constraint that the joints barely affect from flinging them
 
 
 @subroutine
-def _deflect(rules: Rules, here: Floats, care: float, q: Floats) -> bool:
+def deflect(rules: Rules, here: Floats, pace: float, q: Floats) -> bool:
     """Bend the step from `here` to `q` so that it clears what is near and keeps the steady pose, to first order.
 
-    This is the projection onto linear constraints by Gauss-Seidel sweeps. Returns whether the step was bent.
+    This is the projection onto linear constraints by Gauss-Seidel sweeps. `pace` scales how far it backs off from
+    obstacles. Returns whether the step was bent.
     """
     space, constraints, scales, dofs = rules.space, rules.constraints, rules.scales, len(q)
     rules.state[0].checked += 2
@@ -43,7 +44,7 @@ def _deflect(rules: Rules, here: Floats, care: float, q: Floats) -> bool:
             contact = space.contacts[k - equalities]
             add_contact_gradient(space, contact, 1.0, row)
             margin = rules.distances[MARGINS, contact.check]
-            row[dofs] = margin + care * _LIFT * (rules.distances[FORESIGHT, contact.check] - margin) - contact.distance
+            row[dofs] = margin + pace * _LIFT * (rules.distances[FORESIGHT, contact.check] - margin) - contact.distance
     is_bent = False
     for _ in range(_STEADY_SWEEPS if equalities else _SWEEPS):
         for k in range(count):
@@ -61,27 +62,26 @@ def _deflect(rules: Rules, here: Floats, care: float, q: Floats) -> bool:
 
 
 @subroutine
-def walk(rules: Rules, target: Floats, care: float) -> int:
+def walk(rules: Rules, target: Floats, is_careful: bool) -> int:
     """Go from the trail's first row toward `target`, for as long as that makes progress. Returns the last row filled.
 
-    A walk that arrives ends exactly on the target. A `care` below 1 shortens the steps, and lets them go closer.
+    A walk that arrives ends exactly on the target. Where a step fails, a careful walk tries shorter and closer ones.
     """
     trail, scales, state = rules.trail, rules.scales, rules.state[0]
-    last, stride, is_straight = 0, care * _STRIDE, True
-    shortest = stride / (2**_STEADY_HALVINGS if state.steady_limit < math.inf else 1)
+    least_pace = _LEAST_PACE if is_careful or state.steady_limit < math.inf else 1.0
+    last, pace, is_straight, closest = 0, 1.0, True, MARGINS if is_careful else ROUGH
     left = distance(scales, trail[0], target)
-    while left > 0 and last < len(trail) - 1 and stride >= shortest:
-        here, q, is_run = trail[last], trail[last + 1], is_straight and left > stride
-        is_slide = left > stride and not is_straight
+    while left > 0 and last < len(trail) - 1 and pace >= least_pace:
+        here, q, stride = trail[last], trail[last + 1], pace * _STRIDE
+        is_run, is_slide = left > stride and is_straight, left > stride and not is_straight
         blend(here, target, stride / left if is_slide else 1.0, q)
-        is_straight = is_slide and not _deflect(rules, here, care, q)
+        is_straight = is_slide and not deflect(rules, here, pace, q)
         share = 0.0
         if not is_slide or distance(scales, q, target) < left - _PROGRESS * stride:
-            share = free_share(rules, here, q, rules.distances[ROOMY if is_run else MARGINS], state.resolution)
+            share = free_share(rules, here, q, rules.distances[ROOMY if is_run else closest], state.resolution)
         if share > 0:
             blend(here, q, share, q)
-            last, left = last + 1, distance(scales, q, target)
-            stride = min(1.2 * stride, care * _STRIDE)
+            last, left, pace = last + 1, distance(scales, q, target), min(1.3 * pace, 1.0)
         elif not is_run:
-            stride, is_straight = stride / 2, False
+            pace /= 2
     return last
