@@ -60,8 +60,9 @@ def speed_ceilings(robot: Robot, grid: Grid, budget: Budget, from_rest: bool) ->
     if math.isfinite(budget.tool_speed):
         speeds = robot.dynamics.tool_speeds(positions, tangents)
         ceilings = np.minimum(ceilings, np.square(budget.tool_speed / np.maximum(speeds, 1e-100)))
-    at_ends = budget.acceleration * budget.head_start + _AT_REST
-    _cap_speeds(grid.nominal, grid.paces, tangents, budget.velocity, at_ends, from_rest, ceilings)
+    _cap_speeds(
+        grid.nominal, grid.paces, tangents, budget.velocity, budget.acceleration, budget.head_start, from_rest, ceilings
+    )
     return ceilings
 
 
@@ -105,7 +106,8 @@ def _cap_speeds(
     paces: Floats,
     tangents: Floats,
     velocity: Floats,
-    at_ends: Floats,
+    acceleration: Floats,
+    head_start: float,
     from_rest: bool,
     ceilings: Floats,
 ) -> None:
@@ -114,9 +116,8 @@ def _cap_speeds(
     for point in range(last + 1):
         resting, share = point == last or (point == 0 and from_rest), 1e-100
         for dof in range(len(velocity)):
-            share = max(
-                share, abs(tangents[point, dof]) / (min(at_ends[dof], velocity[dof]) if resting else velocity[dof])
-            )
+            allowed = min(acceleration[dof] * head_start + _AT_REST if resting else np.inf, velocity[dof])
+            share = max(share, abs(tangents[point, dof]) / allowed)
         ceilings[point] = min(ceilings[point], 1 / (share * share))
     for i in range(len(paces)):
         pace = min(paces[i], (nominal[2 * i + 2] - nominal[2 * i]) / _SHORTEST_INTERVAL)

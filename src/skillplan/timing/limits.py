@@ -130,7 +130,7 @@ def _envelope_failure(robot: Robot, trajectory: Trajectory, loads: Floats) -> Fa
     if not robot.has_envelope:
         return None
     amounts, times = follow_envelope(robot, trajectory, loads)
-    if amounts.max() <= _ROUNDING:
+    if max(amounts.ravel().tolist()) <= _ROUNDING:
         return None
     if failure := _worst(robot, "velocity", amounts[NEAR_STOP, None] - _ROUNDING, times[NEAR_STOP]):
         return failure

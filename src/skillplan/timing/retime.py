@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -13,10 +14,11 @@ from skillplan.geometry.arrays import Floats
 from skillplan.geometry.splines import evaluate, states_at
 from skillplan.robot.robot import Robot
 from skillplan.timing.grid import Budget, lay_grid
+from skillplan.timing.knots import needed_knots, onto_grid, pin_ends
 from skillplan.timing.limits import limit_failure
 from skillplan.timing.path import STEP, JointPath, Load, Timeline, load_table
 from skillplan.timing.reachability import Profile, overload, quickest_profile
-from skillplan.timing.smoothing import Window, choose_window, control_points, knot_states, needed_knots, pull_to_marks
+from skillplan.timing.smoothing import Window, choose_window, control_points, knot_states, pull_to_marks
 from skillplan.timing.timed import Request, Timed
 from skillplan.timing.tracking import first_points, join, run_up
 from skillplan.trajectory import DEFAULT_RATE, Trajectory, step_counts
@@ -29,6 +31,8 @@ _SHARE_WITH_CORRECTIONS = 0.99  # where the curve is also pulled to marks, or fr
 _EFFORT_SHARE = 0.99  # averaging does not keep torques exactly
 _MERGING = 1e-4  # rad or m by which a long segment may differ from the short ones that it replaces
 _MOST_JOINING = 3e-3  # rad or m by which a moving arm may leave the path before it has joined it
+_ROUNDING = 1e-7  # rad/s or rad/s² by which a path's end may differ from rest
+_AT_REST = np.empty((0, 0))
 _ATTEMPTS = 8
 _LONGEST = 10_000.0  # s; memory and time grow with the number of steps
 
@@ -55,30 +59,20 @@ def retime(
         deviation: radians or metres by which smoothing may leave the path. It binds only under a low jerk limit,
             where more of it gives a quicker motion.
     """
-    if start is not None and not (start[0].any() or start[1].any()):
-        start = None
-    if start is not None:
-        duration = None
-    knots = path.knots
-    inner = sorted({float(mark) for mark in marks if knots[0] < mark < knots[-1]})
+    moving = np.array(start) if start is not None and (start[0].any() or start[1].any()) else _AT_REST
+    first, last = float(path.knots[0]), float(path.knots[-1])
+    inner = np.array(sorted({mark for mark in map(float, marks) if first < mark < last}))
     request = Request(
-        robot, path, np.asarray(paces, np.float64), load_table(loads), np.array(inner), start, duration, deviation
+        robot, path, paces, load_table(loads), inner, moving, None if len(moving) else duration, deviation
     )
     return _as_it_is(request) or _within_limits(request)
 
 
 def _within_limits(request: Request) -> Timed:
     """The verdict has the last word: an attempt that it refuses is made again with more headroom."""
-    robot, start = request.robot, request.start
-    window, acceleration = choose_window(robot.limits, request.deviation)
-    budget = Budget(
-        velocity=_SPEED_SHARE * robot.limits.max_velocity,
-        acceleration=acceleration * (_SHARE_WITH_CORRECTIONS if len(request.marks) or start else _ACCELERATION_SHARE),
-        effort=None,
-        tool_speed=_SPEED_SHARE * robot.max_tool_speed,
-        # Between two samples, a step in velocity looks like half a step's acceleration. That wins back one step.
-        head_start=STEP / 2 if start is None and request.paces.min() == math.inf else 0.0,
-    )
+    robot, is_moving = request.robot, len(request.start) > 0
+    is_quickest = not is_moving and min(request.paces.tolist()) == math.inf
+    window, budget = _first_budget(robot, request.deviation, is_moving or len(request.marks) > 0, is_quickest)
     # Merging segments keeps the joints' own limits, but may cost the headroom of the others.
     merging = _MERGING if math.isinf(robot.max_tool_speed) else _MERGING / 100
     for attempt in range(_ATTEMPTS):
@@ -90,29 +84,33 @@ def _within_limits(request: Request) -> Timed:
     return timed
 
 
+@lru_cache(maxsize=16)
+def _first_budget(robot: Robot, deviation: float, has_corrections: bool, is_quickest: bool) -> tuple[Window, Budget]:
+    window, acceleration = choose_window(robot.limits, deviation)
+    return window, Budget(
+        velocity=_SPEED_SHARE * robot.limits.max_velocity,
+        acceleration=acceleration * (_SHARE_WITH_CORRECTIONS if has_corrections else _ACCELERATION_SHARE),
+        effort=None,
+        tool_speed=_SPEED_SHARE * robot.max_tool_speed,
+        # Between two samples, a step in velocity looks like half a step's acceleration. That wins back one step.
+        head_start=STEP / 2 if is_quickest else 0.0,
+    )
+
+
 def _as_it_is(request: Request) -> Timed | None:
     """The path at its one finite pace, if it starts and ends as it must and keeps every limit."""
-    (knots, spline), paces, pace = request.path, request.paces, float(request.paces[0])
-    if math.isinf(pace) or (paces != pace).any():
+    (knots, spline), paces = request.path, set(request.paces.tolist())
+    if math.isinf(pace := paces.pop()) or paces:
         return None
-    span, duration = float(knots[-1] - knots[0]), request.duration
-    steps, step = _steps(span / pace, duration)
-    stretch = max((duration or 0.0) * pace / span, 1.0)
-    pace /= stretch
-    # A knot off the grid is replaced by its neighbours on it, so the curve changes only between those two.
-    places = (knots - knots[0]) / (pace * step)
-    times = np.rint(places)
-    if np.abs(times - places).max() > 1e-6:
-        times = np.unique(np.minimum([np.floor(places + 1e-6), np.ceil(places - 1e-6)], steps))
-    times *= step
-    states = states_at(knots, spline, knots[0] + pace * times)
-    states[1:] *= [[[pace]], [[pace * pace]]]
-    ends = states[1:, :: len(times) - 1].copy()
-    if request.start is not None:
-        ends[:, 0] -= request.start
-    if np.abs(ends).max() > 1e-7:
+    first, last, duration = float(knots[0]), float(knots[-1]), request.duration
+    seconds = (last - first) / pace
+    (steps, step), stretch = _steps(seconds, duration), max((duration or 0.0) / seconds, 1.0)
+    real_knots, times = np.empty(len(knots)), np.empty(2 * len(knots))
+    times = times[: onto_grid(knots, stretch / pace, step, steps, real_knots, times)]
+    states = states_at(real_knots, spline, times)
+    if pin_ends(spline, request.start, states) > _ROUNDING:
         return None
-    timeline = Timeline(knots[[0, -1]], np.array([0.0, span / pace]))
+    timeline = Timeline(np.array((first, last)), np.array((0.0, seconds * stretch)))
     timed = _checked(request, times, states, timeline, stretch)
     return timed if timed.failure is None or timed.failure.kind == "position" else None
 
@@ -120,9 +118,9 @@ def _as_it_is(request: Request) -> Timed | None:
 def _attempt(request: Request, window: Window, budget: Budget, merging: float, holding: bool) -> Timed:
     robot, path, paces, loads, marks, start, duration, _ = request
     q = path.spline[0, 0]
-    begin, pace, history = float(path.knots[0]), math.nan, np.broadcast_to(q, (window.width + 2, len(q)))
-    if start is not None:
-        begin, pace, history = run_up(path, window, *start, holding)
+    begin, pace, history = float(path.knots[0]), math.nan, q
+    if len(start):
+        begin, pace, history = run_up(path, window, start[0], start[1], holding)
     grid = lay_grid(path, paces, budget, begin)
     too_heavy = None if budget.effort is None else overload(robot, grid, loads, budget.effort)
     profile = quickest_profile(robot, grid, budget._replace(effort=None) if too_heavy else budget, loads, pace)
@@ -138,7 +136,7 @@ def _attempt(request: Request, window: Window, budget: Budget, merging: float, h
     if len(marks):
         pull_to_marks(points, window, mark_times, evaluate(*path, marks))
     strayed = 0.0
-    if start is not None:
+    if len(start):
         points, strayed = join(points, first_points(np.array([q, *start]), step), window, robot.limits)
         timeline.times[-1] = (len(points) - 3) * step
 
@@ -148,7 +146,9 @@ def _attempt(request: Request, window: Window, budget: Budget, merging: float, h
         before = np.minimum(mark_times / step, len(kept) - 2).astype(np.int64)
         kept[before] = kept[before + 1] = True
     chosen = needed_knots(states, step, robot.limits, merging, kept)
-    timed = _checked(request, step * chosen.astype(np.float64), states.take(chosen, axis=1), timeline, stretch)
+    states = states.take(chosen, axis=1)
+    pin_ends(path.spline, start, states)
+    timed = _checked(request, step * chosen.astype(np.float64), states, timeline, stretch)
     if too_heavy:
         timed.failure = too_heavy
     elif timed.failure is None and strayed > _MOST_JOINING:
@@ -164,10 +164,7 @@ def _attempt(request: Request, window: Window, budget: Budget, merging: float, h
 
 
 def _checked(request: Request, times: Floats, states: Floats, timeline: Timeline, stretch: float) -> Timed:
-    """The result, with its ends made exact."""
-    robot, spline = request.robot, request.path.spline
-    states[0, 0], states[0, -1] = spline[0, 0], spline[-1].sum(axis=0)
-    states[1:, 0], states[1:, -1] = request.start or 0.0, 0.0
+    robot = request.robot
     timed = Timed(Trajectory.from_states(robot.joint_names, times, states), timeline, request, None, stretch)
     timed.failure = limit_failure(robot, timed.trajectory, timed.loads)
     return timed

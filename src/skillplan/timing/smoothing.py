@@ -10,16 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skillplan.geometry.arrays import Bools, Floats, Ints
-from skillplan.geometry.extremes import hull, magnitude
-from skillplan.geometry.splines import differentiated, hermite, locate, polynomial, value_at
+from skillplan.geometry.arrays import Floats
+from skillplan.geometry.splines import locate, polynomial, value_at
 from skillplan.jit import kernel, subroutine
 from skillplan.robot.limits import JointLimits
 from skillplan.timing.path import STEP, JointPath, Timeline
 from skillplan.timing.reachability import Profile
 
 _MARK_REACH = 25  # in the window's standard deviations: a correction this wide needs under 1% of the acceleration
-_PROBES = 6  # points at which a long segment is compared with the steps that it replaces
 
 
 class Window(NamedTuple):
@@ -62,10 +60,10 @@ def control_points(
 ) -> tuple[Floats, Timeline]:
     """The B-spline's control points (steps + 3, joints), of which the second belongs to time zero.
 
-    `history` (width + 2, joints) holds the samples up to the profile's start.
+    `history` holds the (width + 2, joints) samples up to the profile's start, or the one position of an arm at rest.
     """
     points = np.empty((steps + 2 + window.width, path.spline.shape[2]))
-    points[: len(history)] = history
+    points[: window.width + 2] = history
     timeline = np.empty((2, steps + len(profile.times) + 2))
     count = _sample_and_average(*path, *profile, window.width, window.step, points, timeline)
     return points[: steps + 3], Timeline(timeline[0, :count], timeline[1, :count])
@@ -82,12 +80,6 @@ def knot_states(points: Floats, step: float) -> Floats:
     states = np.empty((3, len(points) - 2, points.shape[1]))
     _knot_states(points, step, states)
     return states
-
-
-def needed_knots(states: Floats, step: float, limits: JointLimits, tolerance: float, kept: Bools) -> Ints:
-    """Few of the knots, among them those `kept`, such that quintics between them stay close and within the limits."""
-    chosen = np.empty(len(kept), np.int64)
-    return chosen[: _merge(states, step, *limits[:2], *limits[4:7], tolerance, kept, chosen)]
 
 
 @kernel
@@ -167,39 +159,3 @@ def _knot_states(points: Floats, step: float, states: Floats) -> None:
             states[0, i, dof] = points[i + 1, dof] + (after - before) / 6
             states[1, i, dof] = (after + before) / (2 * step)
             states[2, i, dof] = (after - before) / (step * step)
-
-
-@kernel
-def _merge(
-    states: Floats,
-    step: float,
-    lower: Floats,
-    upper: Floats,
-    velocity: Floats,
-    acceleration: Floats,
-    jerk: Floats,
-    tolerance: float,
-    kept: Bools,
-    chosen: Ints,
-) -> int:
-    """Each segment first tries twice the length of the one before, and is halved until it fits."""
-    first, count, length, chosen[0] = 0, 1, 1, 0
-    while first < len(kept) - 1:
-        last = first + 1
-        while last < min(first + 2 * length, len(kept) - 1) and not kept[last]:
-            last += 1
-        length, dof = last - first, 0
-        while length > 1 and dof < len(lower):
-            c, rate = hermite(states, first, first + length, dof, length * step), 1 / (length * step)
-            low, high = hull(c)
-            start = states[0, first, dof]
-            fits = low >= min(lower[dof], start) and high <= max(upper[dof], start)
-            for inner in range(1, length, max(length // _PROBES, 1)):
-                fits &= abs(value_at(c, inner / length) - states[0, first + inner, dof]) <= tolerance
-            for limit in (velocity[dof], acceleration[dof], jerk[dof]):
-                c = differentiated(c, rate)
-                fits &= magnitude(c) <= limit
-            length, dof = (length, dof + 1) if fits else (length // 2, 0)
-        chosen[count] = first = first + length
-        count += 1
-    return count

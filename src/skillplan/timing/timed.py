@@ -29,7 +29,7 @@ class Request(NamedTuple):
     paces: Floats
     loads: Floats
     marks: Floats
-    start: tuple[Floats, Floats] | None
+    start: Floats  # (2, joints) velocity and acceleration; empty at rest
     duration: float | None
     deviation: float
 
