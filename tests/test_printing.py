@@ -12,7 +12,7 @@ import skillplan
 SOURCE = Path(skillplan.__file__).parent
 CODE_PAGES = ("cp437", "cp850", "cp866", "cp932", "cp936", "cp1250", "cp1251", "cp1252")
 # Their strings are drawn, or are matched against what users write.
-NOT_PRINTED = ("viz", "formats/tables.py", "formats/table_layout.py", "formats/units.py", "cli/values.py")
+NOT_PRINTED = ("viz", "formats/tables.py", "formats/table_layout.py", "formats/units.py", "formats/typed.py")
 
 
 def printed_strings(path):

@@ -29,6 +29,15 @@ def test_a_step_commands_the_gripper(cli, here):
     assert trajectory.channel_at("finger", trajectory.duration) == 0
 
 
+def test_a_channel_of_another_name_can_drive_the_fingers(cli, here):
+    (here / "gripper.urdf").write_text(demo.gripper_urdf())
+    (here / "steps.yaml").write_text("[gripper: {grip: 255}]")
+    line = "sequence steps.yaml --robot gripper.urdf --tool tool --start $START -o out.csv --gripper grip=finger"
+    assert "CHANNEL=JOINT:OPEN:CLOSED" in cli(line, status=2).err
+    cli(f"{line}:0:255")
+    assert sp.Trajectory.load("out.csv").channels["grip"][1][-1] == 255
+
+
 @pytest.mark.parametrize(
     ("steps", "complaint"),
     [

@@ -59,6 +59,7 @@ class RobotFiles(NamedTuple):
     group: str | None
     tool_offset: sp.Pose | None
     max_tool_speed: float | None
+    gripper: Pairs
     hold: Path | None
     package: Pairs
     xacro_arg: Pairs
@@ -89,6 +90,11 @@ class RobotFiles(NamedTuple):
             tool_offset=self.tool_offset,
             max_tool_speed=self.max_tool_speed,
         )
+        for channel, text in unique_keys(self.gripper).items():
+            joint, *ends = text.rsplit(":", 2)
+            if len(ends) != 2:
+                raise SkillplanError(f"--gripper takes CHANNEL=JOINT:OPEN:CLOSED, not {channel}={text}.")
+            robot = robot.driving(joint, channel=channel, open=values.number(ends[0]), closed=values.number(ends[1]))
         for shape in sp.Scene.load(self.hold).obstacles if self.hold else ():
             robot = robot.holding(shape)  # type: ignore[arg-type]  # it refuses clouds and grids itself
         return robot
@@ -104,6 +110,13 @@ _ROBOT_OPTIONS = (
     click.option("--group", metavar="NAME", help="The SRDF's group of joints to plan."),
     click.option("--tool-offset", type=POSE, help="The tool point in the tool's link: X,Y,Z[,QX,QY,QZ,QW]."),
     click.option("--max-tool-speed", type=float, metavar="M/S", help="The tool's top speed."),
+    click.option(
+        "--gripper",
+        type=PAIR,
+        multiple=True,
+        metavar="CHANNEL=JOINT:OPEN:CLOSED",
+        help="The finger joint that a channel drives, and the channel's values at the two ends of its stroke.",
+    ),
     click.option("--hold", type=INPUT, help="A scene file of what the tool carries, in the tool's frame."),
     click.option("--package", type=PAIR, multiple=True, metavar="NAME=FOLDER", help="Where a ROS package is."),
     click.option("--xacro-arg", type=PAIR, multiple=True, help="An argument of the xacro file."),
