@@ -32,7 +32,6 @@ ABLATIONS = {
     "no shapes": ("reaches._shape", lambda *_: ""),
     "no convergence": ("evidence._Evidence._converged", lambda *_: np.False_),
     "no closing push": ("reaches._PUSH_SLOPE", 0.0),
-    "no hesitations": ("reaches._only_hesitates", lambda *_: False),
     "a reach ends only at rest": ("reaches.SLOW", 0.05),
 }
 

@@ -91,6 +91,14 @@ def test_idle_ends_are_found_through_sensor_noise():
     assert not any("jumped" in repair for repair in demo.repairs)
 
 
+def test_trimming_a_noisy_recording_costs_no_more_of_its_path_than_the_noise():
+    t, rng = np.linspace(0, 10, 500), np.random.default_rng(0)
+    stroke = (0.2 - 0.2 * np.cos(np.pi * np.clip((t - 1) / 8, 0, 1)))[:, None] * [1, 0, 0]
+    demos = [sp.Demonstration(t, stroke + rng.normal(0, 0.002, stroke.shape)) for _ in range(10)]
+    assert np.mean([demo.positions[-5:, 0] - demo.positions[:5, 0] for demo in demos]) > 0.394
+    assert max(demo.duration for demo in demos) < 9.5
+
+
 def test_a_slow_creep_a_turn_or_a_grasp_is_not_idle():
     t = np.linspace(0, 10, 1001)
     x = np.interp(t, [0, 4, 6, 10], [0, 0.01, 0.5, 0.5])[:, None] * [1, 0, 0]

@@ -56,10 +56,16 @@ def detailed(alignment: Alignment, tracks: Floats, displacements: list[Displacem
         if len(tracks) > 1 and (phases := corner_phases(alignment.tracks[..., POSITION])) is not None:
             alignment = _in_reference(tracks, _compose(alignment.times, phases), displacements)
         mean = alignment.tracks[..., POSITION].mean(axis=0)
-        if len(mean) >= tracks.shape[1] or Spline(mean, 0.0).misses().max() < _DETAIL + NOISE_PEAKS * noise:
+        enough = 2 * len(mean) > tracks.shape[1]  # with fewer phases, detail could hide between them
+        if len(mean) >= tracks.shape[1] or (enough and _lost(mean) < _DETAIL + NOISE_PEAKS * noise):
             return alignment
         phases = np.linspace(0, 1, 2 * len(mean) - 1)[None]
         alignment = _in_reference(tracks, _compose(alignment.times, phases), displacements)
+
+
+def _lost(positions: Floats) -> float:
+    """Metres of detail in (G, 3) positions that their support states cannot carry, apart from the noisier ends."""
+    return float(Spline(positions, 0.0).misses()[1:-1].max())
 
 
 def expected_from_starts(values: Floats, weights: Floats) -> Floats:

@@ -130,6 +130,15 @@ def idle_ends(track: Floats, least: float) -> tuple[int, int] | None:
     tolerance = max(_IDLE_FRACTION * extent, least)
     if extent <= 2 * tolerance:
         return None
-    tolerance = max(tolerance, min(4 * noise_of(track), 0.05 * extent))
-    lead, tail = (max(int(np.argmax(norms(rows - rows[0]) > tolerance)) - 1, 0) for rows in (track, track[::-1]))
-    return lead, tail
+    noisy = max(tolerance, min(4 * noise_of(track), 0.05 * extent))
+    return _idle_lead(track, tolerance, noisy), _idle_lead(track[::-1], tolerance, noisy)
+
+
+def _idle_lead(track: Floats, tolerance: float, noisy: float) -> int:
+    """The last sample at rest. Motion is sure only beyond `noisy`, so it is traced back from there to `tolerance`."""
+    moving = int(np.argmax(norms(track - track[0]) > noisy))
+    if noisy == tolerance or moving == 0:
+        return max(moving - 1, 0)
+    offsets = track[: moving + 1] - track[: moving // 2 + 1].mean(axis=0)
+    resting = offsets[:-1] @ offsets[-1] <= tolerance * norms(offsets[-1])
+    return int(np.flatnonzero(resting).max(initial=0))

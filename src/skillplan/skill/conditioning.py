@@ -212,7 +212,8 @@ def _within(forms: Floats, cause: Floats) -> Floats:
     # It gives way first in the direction that strains the most, so that it loses little in the others.
     gradient = gradients[worst]
     cause = cause - gradient * ((strain - math.sqrt(strain)) / gradient.dot(gradient))
-    return cause / math.sqrt(max(forms.dot(cause).dot(cause).max(), 1))
+    scaled: Floats = cause / math.sqrt(max(forms.dot(cause).dot(cause).max(), 1))
+    return scaled
 
 
 def _mean(path: Path, slot: Slot) -> Value:

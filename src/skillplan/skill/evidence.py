@@ -57,7 +57,8 @@ class _Evidence:
 
     def _travel(self) -> Bools:
         """(K,) the support states for which there is evidence of travel, and none of work."""
-        lengths, travel = self._lengths, self._differ & (self._spreads > _WIDE)
+        lengths = self._lengths
+        travel: Bools = self._differ & (self._spreads > _WIDE)
         for sweep in self._sweeps:
             if sweep.surface or (sweep.shape and not self._differs_for_its_size(sweep)):
                 travel[sweep.surface or sweep.states] = False

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -46,28 +45,14 @@ class Sweep:
         return slice(self.first, self.last + 1)
 
 
-class _Span(NamedTuple):
-    """The support states at which a sweep begins, gets fast, slows down and ends."""
-
-    begin: int
-    first: int
-    last: int
-    end: int
-
-
 def sweeps(path: Path, sharp: Bools) -> list[Sweep]:
     """The path's sweeps that are long enough to be reaches, in order. None runs through the `sharp` corners."""
     speeds = norms(path.velocities[:, :3])
-    joined: list[_Span] = []
-    for span in sorted(_spans(path.lengths, speeds, ~sharp)):
-        if joined and _only_hesitates(path, speeds, sharp, joined[-1], span):
-            span = joined.pop()._replace(last=span.last, end=span.end)
-        joined.append(span)
-    return [_sweep(path, speeds, *span) for span in joined]
+    return [_sweep(path, speeds, *span) for span in sorted(_spans(path.lengths, speeds, ~sharp))]
 
 
-def _spans(lengths: Floats, speeds: Floats, unclaimed: Bools) -> Iterator[_Span]:
-    """From the fastest down, each peak of speed with the `unclaimed` states on its slopes."""
+def _spans(lengths: Floats, speeds: Floats, unclaimed: Bools) -> Iterator[tuple[int, int, int, int]]:
+    """For each peak of speed, from the highest down: the states at which it begins, gets fast, slows down and ends."""
     falling = np.diff(speeds, prepend=np.inf) < 0
     while speeds @ unclaimed > SHORTEST / 2 * len(speeds):
         peak = int(np.argmax(speeds * unclaimed))
@@ -78,20 +63,7 @@ def _spans(lengths: Floats, speeds: Floats, unclaimed: Bools) -> Iterator[_Span]
         unclaimed[begin : end + 1] = False
         begin, end = max(begin - 1, 0), min(end + 1, len(speeds) - 1)
         if lengths[end] - lengths[begin] >= SHORTEST and lengths[last] > lengths[first]:
-            yield _Span(begin, first, last, end)
-
-
-def _only_hesitates(path: Path, speeds: Floats, sharp: Bools, before: _Span, after: _Span) -> bool:
-    """Whether the tool just slows down between two sweeps, and goes on too far and too steeply for a push or a pull."""
-    length = path.lengths[after.end] - path.lengths[after.begin]
-    between = slice(before.last, after.first + 1)
-    return bool(
-        after.begin <= before.end
-        and speeds[between].min() > 2 * _STOPPED * speeds[before.first : after.last + 1].max()
-        and not sharp[between].any()
-        and length > 2 * SHORTEST
-        and np.ptp(path.positions[after.begin : after.end + 1, 2]) > _PUSH_SLOPE * length
-    )
+            yield begin, first, last, end
 
 
 def _sweep(path: Path, speeds: Floats, begin: int, first: int, last: int, end: int) -> Sweep:

@@ -15,7 +15,7 @@ from skillplan.skill.lengths import norms
 from skillplan.skill.path import Path, size_of
 from skillplan.skill.reading import Reading
 from skillplan.skill.route import Route
-from skillplan.skill.smoothing import NOISE_PEAKS, Spline, at_support
+from skillplan.skill.smoothing import Spline, at_support
 from skillplan.skill.stage import Stretch
 from skillplan.skill.tolerances import taught_bounds, without_lag
 
@@ -43,7 +43,7 @@ class RouteFit:
         channel_names: Sequence[str],
         overrides: Sequence[Stretch] = (),
         weights: Floats | None = None,
-        noise: float = 0.0,
+        noise: float | None = None,
     ) -> None:
         mean, distinct = tracks.mean(axis=0), originality(tracks)
         self._evidence = at_support(distinct @ (np.ones(tracks.shape[:2]) if weights is None else weights))
@@ -64,11 +64,10 @@ class RouteFit:
         self.reading = Reading(stretches, taught_bounds(reached)).overridden([*stretches, *overrides], rough)
 
         in_work, lost = np.repeat(self.reading.work, 2)[:-1], []
-        least = max(_IN_WORK[0], NOISE_PEAKS * noise), _IN_WORK[1]
         for part, spline in enumerate(splines):
             spreads = np.repeat(norms(offsets[..., 3 * part : 3 * part + 3]).mean(axis=0), 2)[:-1]
-            tolerances = np.maximum(least[part], _OF_SPREAD * spreads) / (1 + part)  # a quaternion moves by half
-            lost.append(spline.tighten(np.where(in_work, tolerances, np.inf)))
+            tolerances = np.maximum(_IN_WORK[part], _OF_SPREAD * spreads) / (1 + part)  # a quaternion moves by half
+            lost.append(spline.tighten(np.where(in_work, tolerances, np.inf), None if part else noise))
         self.path, self.lost = _path(splines), lost[0]
 
     def route(self, duration: float, relevance: Floats, order: int, ceiling: Floats | None = None) -> Route:

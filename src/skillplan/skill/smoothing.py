@@ -93,9 +93,14 @@ class Spline:
         """(2, K, c) values and rates."""
         return _curve(self._coefficients, self._count, 2) + _parabola(self._slopes, self._count)
 
-    def tighten(self, tolerances: Floats) -> float:
-        """Pass within (G,) tolerances of the samples, or within their noise. Returns the largest excess left."""
-        tolerances = np.maximum(tolerances, NOISE_PEAKS * self._noise)
+    def tighten(self, tolerances: Floats, noise: float | None = None) -> float:
+        """Pass within (G,) tolerances of the samples, or within their noise. Returns the largest excess left.
+
+        The noise is best known from the recordings, since here it cannot be told from very fine detail.
+        """
+        peaks = np.full(len(tolerances), NOISE_PEAKS * (self._noise if noise is None else noise))
+        peaks[[0, -1]] *= 3  # the ends are raw samples, whose noise was not averaged
+        tolerances = np.maximum(tolerances, peaks)
         for width in _FINER_WIDTHS:
             if (excess := self.misses() - tolerances).max() <= 0:
                 return 0.0
@@ -114,7 +119,7 @@ class Spline:
         rates = _cosines(size, self._modes, 1) @ self._coefficients + _parabola(self._slopes, size)[1]
         steps = rates / (self._count - 1)
         lags = np.einsum("gi,gi->g", residuals, steps) / (norms(steps) ** 2 + 1e-18)
-        residuals[[0, -1]] = lags[[0, -1]] = 0.0  # the ends are raw samples, whose noise was not averaged
+        lags[[0, -1]] = 0.0
         return norms(residuals - lags.clip(-0.5, 0.5)[:, None] * steps)
 
 
