@@ -83,7 +83,7 @@ def test_the_example_runs(simulator, urdf, monkeypatch):
     names = runpy.run_path(str(EXAMPLE), run_name="__main__")
     trajectory = names["plan"].trajectory
     assert trajectory.extremes.peak(2).max() > 9.8 and trajectory.extremes.peak(1)[0] > 2.6
-    np.testing.assert_allclose(names["arm"].read_once().q_d, names["home"], atol=0.02)  # it holds where its servo got to
+    np.testing.assert_allclose(names["arm"].read_once().q_d, names["home"], atol=0.02)  # its servo lags a little
 
 
 def test_the_simulator_aborts_a_motion_that_is_too_quick(simulator):

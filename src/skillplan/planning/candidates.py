@@ -23,6 +23,7 @@ from skillplan.planning.surroundings import standing_margins
 from skillplan.planning.verdict import pose_failure
 from skillplan.search.ik import METRES_PER_RADIAN, follow
 from skillplan.task.script import Grip, Script
+from skillplan.timing.limits import weight_failure
 
 _TRIES_WITHOUT_SAMPLING = 3  # a guess that nothing varies is only solved more densely
 
@@ -75,7 +76,20 @@ class Candidate:
         self._solves += 1
         self.is_exhausted = not guess.is_sampled and self._solves >= _TRIES_WITHOUT_SAMPLING
         start = Start.of(self.problem.request, self.problem.course, guess)
-        return self.problem.solve_from(start, min((self._solves + 1) / 2, 4.0))
+        solution = self.problem.solve_from(start, min((self._solves + 1) / 2, 4.0))
+        if solution.failure and solution.failure.kind == "torque" and (failure := self._too_heavy()):
+            self.is_exhausted = True
+            return replace(solution, findings=solution.findings._replace(failure=failure))
+        return solution
+
+    def _too_heavy(self) -> Failure | None:
+        """A pose that every path has, and that the arm cannot hold."""
+        robot, waypoints = self.problem.request.robot, self.problem.course.waypoints
+        poses = {name: np.array(target.joints) for name, _, target in waypoints if target.is_exact_joints}
+        for name, q in ({"The start": self.start} | poses).items():
+            if failure := weight_failure(robot, robot.dynamics.holding_torques(q[None]), name):
+                return failure
+        return None
 
     def target_at_fault(self) -> Failure | None:
         """A tool target that lies in work, and so has moved it, but that the arm cannot meet even by itself."""

@@ -34,7 +34,7 @@ class Budget(NamedTuple):
 
     velocity: Floats
     acceleration: Floats
-    effort: Floats | None  # None leaves torque out, which is quicker
+    effort: float | None  # as a share; None leaves torque out, which is quicker
     tool_speed: float
     head_start: float = 0.0  # s of full acceleration that the profile may have at its ends, for smoothing to remove
     eased: tuple[tuple[float, float], ...] = ()  # nominal spans, each of which halves the acceleration within it

@@ -19,6 +19,7 @@ SENSOR_ERROR = 5e-3  # rad or m by which a measured start may lie past a hard st
 _ROUNDING = 1e-6  # by which a limit may seem broken in a file's last decimals: rad or m, and a share of a rate
 _LONGEST_CORNER = 0.1  # s over which a controller is trusted to round a corner between straight segments
 _KINDS: tuple[Kind, ...] = ("position", "velocity", "acceleration", "jerk")
+_PER_TIME = ("", "/s", "/s^2", "/s^3")
 
 
 def state_failure(
@@ -43,6 +44,20 @@ def state_failure(
     slowest, fastest = robot.limits.velocity_range(q)
     excess = np.maximum(slowest - velocity, velocity - fastest) - _ROUNDING * robot.max_velocity
     return _worst(robot, "velocity", excess[None], 0.0)
+
+
+def weight_failure(robot: Robot, torques: Floats, name: str, share: float = 1.0) -> Failure | None:
+    """Where the torques (M, joints) that hold the arm still pass a `share` of their limits. No timing can mend that."""
+    shares = np.abs(torques) / robot.dynamics.max_effort
+    row, joint = divmod(int(shares.argmax()), shares.shape[1])
+    if shares[row, joint] < share:
+        return None
+    needed, limit = abs(float(torques[row, joint])), float(robot.max_effort[joint])
+    message = (
+        f"{name} is too heavy: against gravity alone, {robot.joint_names[joint]!r} needs"
+        f" {needed:.3g} {_effort_unit(robot, joint)} of its {limit:g}."
+    )
+    return Failure("torque", message, robot.joint_names[joint], amount=max(needed - limit, 0.0))
 
 
 def limit_failure(
@@ -141,6 +156,10 @@ def _envelope_failure(robot: Robot, trajectory: Trajectory, loads: Floats) -> Fa
     return _worst(robot, "torque", amounts[TORQUE, None], times[TORQUE])
 
 
+def _effort_unit(robot: Robot, joint: int) -> str:
+    return "N m" if robot.units[joint] == "rad" else "N"
+
+
 def _stated_jerk(robot: Robot) -> Floats:
     assumed = robot.assumed_limits.get("jerk", ())
     return np.where([name in assumed for name in robot.joint_names], np.inf, robot.max_jerk)
@@ -153,11 +172,8 @@ def _worst(robot: Robot, kind: Kind, excess: Floats, times: Floats | float) -> F
     row, joint = divmod(int(excess.argmax()), excess.shape[1])
     if (amount := float(excess[row, joint])) <= 0:
         return None
-    name, unit = robot.joint_names[joint], robot.units[joint]
-    if kind == "torque":
-        unit = "N m" if unit == "rad" else "N"
-    else:
-        unit += ("", "/s", "/s^2", "/s^3")[_KINDS.index(kind)]
+    name = robot.joint_names[joint]
+    unit = _effort_unit(robot, joint) if kind == "torque" else robot.units[joint] + _PER_TIME[_KINDS.index(kind)]
     time = float(np.broadcast_to(times, excess.shape)[row, joint])
     message = f"Joint {name!r} passes its {kind} limit at t = {time:.2f} s, by {amount:.3g} {unit}."
     return Failure(kind, message, name, None, time, amount)

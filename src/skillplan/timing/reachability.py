@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skillplan.failure import Failure
 from skillplan.geometry.arrays import Floats
 from skillplan.jit import kernel, subroutine
 from skillplan.robot.robot import Robot
@@ -47,7 +46,10 @@ def quickest_profile(robot: Robot, grid: Grid, budget: Budget, loads: Floats, pa
             robot.dynamics.torques(np.array([positions, still, tangents]), grid.nominal, loads, gravity=0.0),
             robot.dynamics.torques(grid.states, grid.nominal, loads, gravity=0.0),
         ]
-        terms, bounds = np.concatenate([terms, torques], axis=2), np.concatenate([bounds, budget.effort])
+        terms, bounds = (
+            np.concatenate([terms, torques], axis=2),
+            np.concatenate([bounds, budget.effort * robot.dynamics.max_effort]),
+        )
 
     if budget.eased:
         terms = terms.copy()
@@ -59,17 +61,6 @@ def quickest_profile(robot: Robot, grid: Grid, budget: Budget, loads: Floats, pa
     rows = np.empty((count, 3 * len(bounds) + 1, 4))
     _two_passes(grid.nominal, grid.paces, ceilings, terms, bounds, len(budget.acceleration), pace, rows, nodes)
     return Profile(nodes[0], nodes[1], nodes[2])
-
-
-def overload(robot: Robot, grid: Grid, loads: Floats, effort: Floats) -> Failure | None:
-    """Where gravity alone is too much, which no timing can mend."""
-    weights = np.abs(robot.dynamics.holding_torques(grid.states[0], grid.nominal, loads))
-    point, joint = np.unravel_index((weights / effort).argmax(), weights.shape)
-    if weights[point, joint] < effort[joint]:
-        return None
-    name, limit, unit = robot.joint_names[joint], robot.max_effort[joint], "N m" if robot.units[joint] == "rad" else "N"
-    message = f"Joint {name!r} needs {weights[point, joint]:.3g} {unit} against gravity alone; its limit is {limit:g}."
-    return Failure("torque", message, name, amount=max(float(weights[point, joint] - limit), 0.0))
 
 
 # A row links x and y, the squared paces at an interval's ends: x ≤ back + slope × y, and y ≤ forth + x / slope.

@@ -15,9 +15,9 @@ from skillplan.geometry.splines import evaluate, states_at
 from skillplan.robot.robot import Robot
 from skillplan.timing.grid import Budget, lay_grid
 from skillplan.timing.knots import needed_knots, onto_grid, pin_ends
-from skillplan.timing.limits import limit_failure
+from skillplan.timing.limits import limit_failure, weight_failure
 from skillplan.timing.path import STEP, JointPath, Load, Timeline, load_table
-from skillplan.timing.reachability import Profile, overload, quickest_profile
+from skillplan.timing.reachability import Profile, quickest_profile
 from skillplan.timing.smoothing import Window, choose_window, control_points, knot_states, pull_to_marks
 from skillplan.timing.timed import Request, Timed
 from skillplan.timing.tracking import first_points, join, run_up
@@ -122,7 +122,10 @@ def _attempt(request: Request, window: Window, budget: Budget, merging: float, h
     if len(start):
         begin, pace, history = run_up(path, window, start[0], start[1], holding)
     grid = lay_grid(path, paces, budget, begin)
-    too_heavy = None if budget.effort is None else overload(robot, grid, loads, budget.effort)
+    too_heavy = None
+    if budget.effort is not None:
+        weights = robot.dynamics.holding_torques(grid.states[0], grid.nominal, loads)
+        too_heavy = weight_failure(robot, weights, "A pose on the way", budget.effort)
     profile = quickest_profile(robot, grid, budget._replace(effort=None) if too_heavy else budget, loads, pace)
 
     needed = float(profile.times[-1]) + 2 * window.lead
@@ -187,7 +190,7 @@ def _tightened(budget: Budget, timed: Timed, window: Window) -> Budget:
     assert failure is not None and failure.time is not None
     if failure.kind == "torque":
         if effort is None:
-            return budget._replace(effort=_EFFORT_SHARE * timed.request.robot.dynamics.max_effort)
+            return budget._replace(effort=_EFFORT_SHARE)
         budget = budget._replace(effort=0.995 * effort)
     elif failure.kind == "tool speed":
         budget = budget._replace(tool_speed=0.99 * budget.tool_speed)
