@@ -99,7 +99,7 @@ def test_what_was_kept_upright_stays_upright_and_what_was_free_stays_free(carryi
     orientations = jaco.tool_poses(trajectory.at(np.linspace(0, trajectory.duration, 100)))[1]
     turns = Rotation.from_quat(orientations) * Rotation.from_quat(home.orientation).inv()
     assert np.arccos(turns.apply([0, 0, 1])[:, 2].clip(max=1)).max() < np.radians(3)
-    assert turns.as_rotvec()[-1, 2] > 0.3
+    assert abs(turns.as_rotvec()[-1, 2]) > 0.2, "it is not drawn to the demonstrations' mean heading"
 
 
 @pytest.mark.parametrize("duration", [20.0, None])

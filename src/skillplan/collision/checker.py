@@ -55,8 +55,12 @@ class Checker:
         if scene.obstacles and not model.has_moving_shape:
             raise SkillplanError("No moving link of the robot has a shape, so it cannot be checked against obstacles.")
         first = modes[0]
-        is_plain = len(modes) == 1 and not (first.fingers or first.loads or first.poses or first.contacts)
-        checks = model.plain if is_plain and not scene.allowed_contacts else changing_checks(model, scene, modes)
+        self.is_plain = (
+            not scene.allowed_contacts
+            and len(modes) == 1
+            and not (first.fingers or first.loads or first.poses or first.contacts)
+        )
+        checks = model.plain if self.is_plain else changing_checks(model, scene, modes)
         self.arm, self._names, self.depths, self.is_pair, self.is_allowed = checks[:5]
         self.is_self, self.is_obstacle, self.with_hand, self.is_held, self.widest = checks[5:]
         self.space = new_workspace(self.arm, scene)

@@ -1,4 +1,4 @@
-"""Obstacles and self-collision: a gentle cost below the clearance that is aimed for, and a stiff one below the least."""
+"""Obstacles and self-collision: a gentle cost below the clearance aimed for, and a stiff one below the least."""
 
 from __future__ import annotations
 

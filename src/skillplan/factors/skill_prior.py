@@ -16,7 +16,7 @@ from skillplan.robot.tool_error import WANTED_SIZE, linearize_pose_error
 
 
 class SkillPrior(NamedTuple):
-    """The prior at N knots. A deviation has d = 12 or 18 entries: the pose's, the twist's, and at third order its rate's."""
+    """The prior at N knots. A deviation has d entries: 6 each for pose and twist, and at third order acceleration."""
 
     knots: Ints  # (N,) their places among the spline's knots
     wanted: Floats  # (N, 10) the expected poses, as in `robot.tool_error`

@@ -29,7 +29,7 @@ class Basis(NamedTuple):
 
     @classmethod
     def over(cls, knots: Floats, starts_at_rest: bool = False, ends_at_rest: bool = False) -> Basis:
-        """At an end that is at rest, velocity and acceleration are zero: the third control point stands for all three."""
+        """At an end that is at rest, velocity and acceleration are zero: the third control point stands for three."""
         basis = cls(knots, np.empty((len(knots) - 1, 4, 4)), np.empty(len(knots) + 2))
         _fill(knots, starts_at_rest, ends_at_rest, basis.matrices, basis.centres)
         return basis

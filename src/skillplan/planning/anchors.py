@@ -12,10 +12,11 @@ import numpy as np
 from skillplan.errors import listing
 from skillplan.failure import Failure
 from skillplan.geometry.arrays import Floats
+from skillplan.geometry.polylines import joined_up
 from skillplan.planning.course import Course, Stage, Waypoint
 from skillplan.planning.margins import Margins
 from skillplan.planning.query import Request
-from skillplan.planning.settings import TOLERANCE_METRES
+from skillplan.planning.settings import SAMPLING_MARGIN, TOLERANCE_METRES
 from skillplan.planning.target import Target
 from skillplan.search.ik import METRES_PER_RADIAN
 from skillplan.search.tracks import tracks
@@ -46,8 +47,7 @@ class Anchor(NamedTuple):
     def of_work(cls, stages: Sequence[Stage]) -> Anchor:
         """Pieces of work that follow one another, with no travel in between."""
         times, poses, weights = (
-            np.concatenate([getattr(stage, field)[min(index, 1) :] for index, stage in enumerate(stages)])
-            for field in ("knots", "poses", "weights")
+            joined_up([getattr(each, field) for each in stages]) for field in ("knots", "poses", "weights")
         )
         name = listing(stage.name for stage in stages)
         return cls(name[0].upper() + name[1:], stages[0].name, times, poses, weights, _LEEWAY, True)
@@ -79,7 +79,7 @@ class Options:
         inside = anchor.times.copy()
         inside[-1] -= 1e-9
         modes, leeway = margins.modes_at(inside), np.full(len(inside), anchor.leeway)
-        least = margins.in_work(modes) if anchor.is_work else margins.standing[modes]
+        least = margins.rules.work[modes] + 2 * SAMPLING_MARGIN if anchor.is_work else margins.rules.standing[modes]
         self._batches: Iterator[Floats | Failure] = tracks(
             margins.checker,
             near,

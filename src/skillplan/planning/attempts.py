@@ -47,11 +47,12 @@ def search(request: Request, rounds: Iterator[list[Candidate]], nearest: Solutio
                 continue
             dead_ends.pop(candidate, None)
             failure, nearest = solution.failure, min(nearest or solution, solution, key=_shortfall)
-        for other in (*candidate.alternatives(failure), *next(rounds, ())):
-            if other.key not in seen and not seen.add(other.key) and other.impossible() is None:
-                queue.append(other)
         if not candidate.is_exhausted:
             queue.append(candidate)
+        for other in (*candidate.alternatives(failure), *next(rounds, ())):
+            if other.key not in seen and other.impossible() is None:
+                queue.insert(len(queue) - (candidate in dead_ends), other)  # ahead of a dead end's next batch
+            seen.add(other.key)
     if safe:
         best = safe[0] if len(safe) == 1 else min(safe, key=lambda pair: pair[0].cost - pair[1].log_likelihood)
         return Result(None, best[0], attempts)

@@ -74,7 +74,9 @@ class Candidate:
             self.is_exhausted = dead_end.final
             raise
         self._solves += 1
-        self.is_exhausted = not guess.is_sampled and self._solves >= _TRIES_WITHOUT_SAMPLING
+        self.is_exhausted = self._solves >= _TRIES_WITHOUT_SAMPLING and all(
+            stage.is_work for stage in self.problem.course.stages
+        )
         start = Start.of(self.problem.request, self.problem.course, guess)
         solution = self.problem.solve_from(start, min((self._solves + 1) / 2, 4.0))
         if solution.failure and solution.failure.kind == "torque" and (failure := self._too_heavy()):
@@ -105,11 +107,11 @@ class Candidate:
         """The course as it stands, whatever is in the way."""
         start = Start.of(self.problem.request, self.problem.course, self._guesser.guess(0, is_blind=True))
         posterior, schedule = self.problem.posterior(start)
-        posterior.clearances.reaches[:] = -np.inf
-        return self.problem.solve(posterior, start.controls, schedule)
+        unseen = posterior.clearances._replace(reaches=posterior.clearances.reaches - np.inf)
+        return self.problem.solve(posterior._replace(clearances=unseen), start.controls, schedule)
 
     def alternatives(self, failure: Failure) -> Iterator[Candidate]:
-        """What a failure suggests: the hand the other way round there, or another branch before work that comes first."""
+        """What a failure suggests: the hand the other way round there, or another branch for work that comes first."""
         request, course, script = self.problem.request, self.problem.course, self.problem.script
         if self._taught is None or script is None or course.lesson is None:
             return
@@ -155,7 +157,7 @@ def candidates(request: Request, start: Floats) -> list[Candidate]:
         return [Candidate(Problem.of(request, move_course(request, start)), start)]
     found = []
     for route in skill.routes:
-        course = skill_course(request, skill, route, observe(request, route), start)
+        course = skill_course(request, skill, route, observe(request, route))
         script = Script(skill, route, request.robot, request.scene, state=request.query.world)
         found.append(_skill_candidate(request, course, script, start, _handiest(request, course, script.grips, start)))
     return found if len(found) == 1 else sorted(found, key=lambda candidate: -candidate.log_likelihood)

@@ -13,6 +13,7 @@ from skillplan.geometry.arrays import checked_array
 from skillplan.planning.clearance import FARTHEST, in_order_of, least_clearance
 from skillplan.planning.margins import Margins
 from skillplan.planning.plan import PlanEvent
+from skillplan.planning.schedule import Schedule
 from skillplan.planning.verdict import first_contact
 from skillplan.robot.robot import Robot
 from skillplan.scene.scene import Scene
@@ -79,7 +80,7 @@ def check(
     world = replay(trajectory, robot, scene, skills)
     checker = Checker(robot, scene, world.modes)
     limit, contact = foreign_failure(robot, trajectory, [Load(*load) for load in world.loads]), None
-    ends, modes, margins = Margins(checker, world.begins, 0.0).for_recording(trajectory)
+    ends, modes, margins, _ = Schedule.of_recording(Margins(checker, world.begins, 0.0), trajectory)
     if limit is None or limit.kind not in ("position", "invalid"):
         contact = first_contact(checker, trajectory, ends, modes, margins)[0]
     clearance = least_clearance(checker, trajectory, ends, modes)

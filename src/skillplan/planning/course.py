@@ -104,12 +104,3 @@ class Course:
 def smoothness_weights(deviations: tuple[float, float], seconds: float) -> Floats:
     """From the standard deviations of velocity and acceleration, for time in units of `seconds`."""
     return np.array([seconds / deviations[0] ** 2, seconds**3 / deviations[1] ** 2])
-
-
-def interpolated(times: Floats, known: Floats, rows: Floats) -> Floats:
-    """Rows (N, columns) at increasing `known` times, joined by straight lines and read at `times` (M,)."""
-    place = np.interp(times, known, np.arange(len(known), dtype=np.float64))
-    before = np.minimum(place.astype(np.int64), len(known) - 2)
-    first = rows[before]
-    values: Floats = first + (place - before)[:, None] * (rows[before + 1] - first)
-    return values

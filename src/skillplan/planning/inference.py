@@ -14,11 +14,12 @@ from skillplan.factors.posterior import Posterior
 from skillplan.factors.skill_prior import NO_PRIOR, SkillPrior
 from skillplan.factors.smoothness import Smoothness
 from skillplan.geometry.arrays import Bools, Floats
+from skillplan.geometry.polylines import interpolated, joined_up
 from skillplan.inference.basis import Basis
 from skillplan.inference.chain import Chain, Factor, Residuals
 from skillplan.inference.lanes import padded
-from skillplan.planning.course import Course, Waypoint, interpolated
-from skillplan.planning.guess import Guess
+from skillplan.planning.course import Course, Waypoint
+from skillplan.planning.guess import Piece
 from skillplan.planning.query import Request
 from skillplan.planning.settings import EXACT_ANGLE, LIMIT_MARGIN
 from skillplan.robot.robot import Robot
@@ -36,36 +37,34 @@ class Start(NamedTuple):
     prior: SkillPrior = NO_PRIOR
 
     @classmethod
-    def of(cls, request: Request, course: Course, guess: Guess) -> Start:
-        knots = np.concatenate([guess.knots[0][:1], *(own[1:] for own in guess.knots)])
-        resumes = request.query.resumes
-        basis = Basis.over(knots, course.is_eased and not (resumes and resumes.is_moving), course.is_eased)
-        both = interpolated(basis.centres, guess.times, np.hstack([guess.path, guess.centre]))
-        dofs, counts = guess.path.shape[1], [len(own) - 1 for own in guess.knots]
-        controls, centre = np.zeros((2, len(both), padded(dofs)))
-        controls[:, :dofs], centre[:, :dofs] = both[:, :dofs], both[:, dofs:]
-        shares = np.zeros((len(knots) - 1, 2))
-        shares[:, 0] = np.repeat(guess.is_centred, counts)
-        priors, first = [], 0
-        for stage, is_shaped, count in zip(course.stages, guess.is_shaped, counts):
-            if stage.prior and is_shaped:
+    def of(cls, request: Request, course: Course, guess: list[Piece]) -> Start:
+        resumes, dofs = request.query.resumes, guess[0].path.shape[1]
+        starts_at_rest = course.is_eased and not (resumes and resumes.is_moving)
+        basis = Basis.over(joined_up([piece.knots for piece in guess]), starts_at_rest, course.is_eased)
+        times = joined_up([piece.times for piece in guess])
+        controls, centre = np.zeros((2, len(basis.centres), padded(dofs)))
+        controls[:, :dofs] = interpolated(basis.centres, times, joined_up([piece.path for piece in guess]))
+        centres = [piece.path if piece.centre is None else piece.centre for piece in guess]
+        centre[:, :dofs] = interpolated(basis.centres, times, joined_up(centres))
+        shares, priors, first = np.zeros((len(basis.matrices), 2)), [], 0
+        for stage, piece in zip(course.stages, guess):
+            shares[first : first + len(piece.knots) - 1, 0] = piece.centre is not None
+            if stage.prior and piece.is_shaped:
                 priors.append(stage.prior._replace(knots=stage.prior.knots + first) if first else stage.prior)
-            first += count
-        prior = (
-            priors[0] if len(priors) == 1 else SkillPrior(*map(np.concatenate, zip(*priors))) if priors else NO_PRIOR
-        )
-        return cls(basis, controls, centre, shares, prior)
+            first += len(piece.knots) - 1
+        if len(priors) > 1:
+            priors = [SkillPrior(*map(np.concatenate, zip(*priors)))]
+        return cls(basis, controls, centre, shares, *priors)
 
 
 def posterior_of(request: Request, course: Course, start: Start, clearances: Clearances, density: float) -> Posterior:
     """Also sets the control points that are given, in `start`."""
     robot, corridor = request.robot, course.joining.corridor if course.joining else course.corridor
-    inset = np.minimum(LIMIT_MARGIN, (robot.upper - robot.lower) / 2)
     return Posterior(
         start.basis,
         _fix_ends(request, course, start),
         robot.joints,
-        np.array([robot.lower + inset, robot.upper - inset]),
+        np.array([robot.lower + LIMIT_MARGIN, robot.upper - LIMIT_MARGIN]),
         Smoothness(course.smoothness, start.shares, start.centre),
         start.prior,
         corridor,

@@ -14,9 +14,8 @@ from skillplan.geometry.arrays import Floats
 from skillplan.geometry.pose import Pose
 from skillplan.planning.course import Course, Stage, Waypoint, smoothness_weights
 from skillplan.planning.query import Request
-from skillplan.planning.reference import spans
 from skillplan.planning.settings import LEAST_SEGMENTS, MOST_SEGMENTS, MOVE_SMOOTHNESS, TOOL_KNOT_SPACING
-from skillplan.robot.tool_error import FREE_AXIS, POSITION, QUATERNION, pose_error, shifted, wanted_at
+from skillplan.robot.tool_error import FREE_AXIS, POSITION, QUATERNION, pose_error, shifted, span, wanted_at
 from skillplan.search.ik import METRES_PER_RADIAN
 from skillplan.skill.quaternions import shortest_turns
 
@@ -68,7 +67,7 @@ def _tool_poses(request: Request, start: Floats) -> Floats:
 
 def _shares(request: Request, poses: Floats) -> Floats:
     """Of the duration, when the start and each target are due: as given, or else by the distances between them."""
-    lengths = spans(poses[:-1], poses[1:]) @ (1, METRES_PER_RADIAN)
+    lengths = np.array([span(first, last) for first, last in pairwise(poses.tolist())]) @ (1, METRES_PER_RADIAN)
     natural = np.append(0.0, (lengths + 0.2 * lengths.mean() + 1e-6).cumsum())
     given = [(at, via.phase) for at, via in zip(natural[1:], request.via) if via.phase is not None]
     if any(early >= late for early, late in pairwise([0, *(phase for _, phase in given), 1])):

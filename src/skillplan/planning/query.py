@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -132,7 +132,7 @@ class Request:
 
     @cached_property
     def rng(self) -> np.random.Generator:
-        return np.random.default_rng(self.query.seed)
+        return np.random.Generator(np.random.SFC64(_seed_sequence(int(self.query.seed))))
 
     @property
     def out_of_time(self) -> bool:
@@ -142,6 +142,9 @@ class Request:
 def listed(items: Any) -> list[Any]:
     """Accepts none, or a lone item, for a list."""
     return [] if items is None else list(items) if isinstance(items, Iterable) else [items]
+
+
+_seed_sequence = lru_cache(maxsize=8)(np.random.SeedSequence)  # most of the cost of a generator
 
 
 def _kind(value: object) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from itertools import pairwise
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -21,7 +22,7 @@ from skillplan.planning.settings import (
     TOLERANCE_METRES,
     TYPICAL_LENGTH,
 )
-from skillplan.robot.tool_error import FREE_AXIS, POSITION, QUATERNION, WANTED_SIZE, coordinates_of
+from skillplan.robot.tool_error import FREE_AXIS, POSITION, QUATERNION, WANTED_SIZE, coordinates_of, span
 from skillplan.search.ik import METRES_PER_RADIAN
 from skillplan.skill.route import Route
 from skillplan.trajectory import DEFAULT_RATE
@@ -37,7 +38,7 @@ class Reference:
     samples: for each stage, the samples that are nearest to its knots.
     fits: for each stage that has a prior, the `spline_fit` that its mean has yet to go through.
     boundaries: (stages + 1,) their times.
-    spans: (stages, 2) how far the tool gets in each, in metres and radians.
+    speeds: for each stage, the metres and the radians between its ends, per second.
     """
 
     def __init__(self, route: Route, taught: Reference | None) -> None:
@@ -54,7 +55,9 @@ class Reference:
             tracking[first : last + 1] += stage.kind == "work"
         wanted = _wanted(route, self.phases, route.free_axes[self.states])
         self.corridor = Corridor.of(self.times, wanted, route.bounds[self.states], tracking.clip(max=1))
-        self.spans = spans(wanted[self.edges[:-1]], wanted[self.edges[1:]])
+        ends, seconds = wanted[self.edges].tolist(), np.diff(self.boundaries).tolist()
+        extents = [span(first, last) for first, last in pairwise(ends)]
+        self.speeds = [(metres / time, radians / time) for (metres, radians), time in zip(extents, seconds)]
         self.samples: list[Ints] = []
         self.fits: dict[int, Floats] = {}
         self.stages = [self._stage(route, index, taught) for index in range(len(route.stages))]
@@ -123,13 +126,6 @@ class Reference:
         rates = np.zeros((len(states), 6))
         rates[:, :m] = route.velocities[states] * np.gradient(self.phases, self.times)[samples, None]
         return SkillPrior(np.arange(len(states)), wanted, rates, np.full(len(states), route.duration), weights)
-
-
-def spans(first: Floats, last: Floats) -> Floats:
-    """(M, 2) the metres and the radians between wanted poses (M, 10)."""
-    cosines = np.abs(np.sum(first[:, QUATERNION] * last[:, QUATERNION], axis=1))
-    distances = np.sqrt(np.square(first[:, POSITION] - last[:, POSITION]).sum(axis=1))
-    return np.column_stack([distances, 2 * np.arccos(np.minimum(cosines, 1))])
 
 
 def _clock(route: Route) -> tuple[Floats, Floats]:

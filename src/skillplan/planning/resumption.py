@@ -19,6 +19,7 @@ from skillplan.planning.inference import Start, all_waypoints
 from skillplan.planning.joining import joined, rest_of
 from skillplan.planning.margins import Margins
 from skillplan.planning.query import Objects, Request
+from skillplan.planning.schedule import Schedule
 from skillplan.planning.settings import AIMED_CLEARANCE, FIRST_REPLAN_KNOT
 from skillplan.planning.skill_course import moved_course
 from skillplan.planning.solution import Problem, Solution
@@ -71,7 +72,7 @@ class Resumption:
 
 
 def resume(request: Request, resumes: Resumption) -> Result:
-    """The old motion stands if it still serves. Else it is changed as little as can be, and only then planned afresh."""
+    """The old motion stands if it still serves. Else it changes as little as it can, or is planned afresh."""
     old, q, robot = resumes.old, resumes.position, request.robot
     course, script = _course(request, resumes)
     is_same = request.skill is resumes.skill and not resumes.is_measured
@@ -151,7 +152,7 @@ def _remainder(
     if room and request.clearance is None:
         margins = Margins(checker, margins.mode_times, room)
     trajectory = timed.trajectory
-    schedule = margins.schedule(course, timed.timeline.nominal_at(trajectory.times), trajectory.positions)
+    schedule = Schedule.of(margins, course, timed.timeline.nominal_at(trajectory.times), trajectory.positions.copy())
     findings = judge(checker, course, schedule, all_waypoints(request, course), timed)
     findings = findings._replace(failure=world.failure or findings.failure)
     return replace(old, course=course, world=world, schedule=schedule, timed=timed, findings=findings)

@@ -13,7 +13,7 @@ SELF_CLEARANCE = 0.008  # m aimed for between links, some of which are always ne
 ALLOWANCE = 0.004  # m added to the aim, for what a soft cost at sampled times gives away
 FORESIGHT = 0.012  # m beyond the aim within which an obstacle is shown to the solver
 TOUCH_DEPTH = 0.002  # m of overlap that count as a touch, where touching is allowed
-NEAR_END = 0.1  # m, plus ten clearances, of the bound on a link's motion: so far an end excuses what it lacks
+NEAR_END = 0.1  # m of the bound on a link's motion, plus ten promised clearances: so far an end excuses what it lacks
 TRAVEL_GIVE, WORK_GIVE = 0.0015, 0.05  # m: standard deviations of a shortfall from the aim. Work hardly yields.
 LIMIT_MARGIN = 0.004  # rad or m that the solver keeps from a joint limit
 COLLISION_SPACING = 0.09  # m of the bound on a link's motion between the solver's samples
@@ -45,7 +45,10 @@ FIRST_REPLAN_KNOT = 0.03  # s; a measured state is corrected over a few of these
 
 # Initial guesses.
 TOLERANCE_METRES = 0.01  # what one tolerance weighs in inverse kinematics
+IK_STEPS = 6  # from each pose to the next
 FAITHFUL = 0.01  # weighted m within which inverse kinematics is on a path
 SAME_BRANCH = 0.3  # rad between two solutions for one pose
+MENDABLE_DEPTH = 0.015  # m; from deeper in an obstacle, sampling a way round is quicker than solving
+SHAPED_ATTEMPTS = 3  # after these, travel is planned with no prior, on ever more knots
 SEARCH_EFFORT = 20_000  # configurations checked in one attempt to find a way
 GREATEST_TWIST = 2.0  # rad from a taught turn, so that travel never makes it the other way round

@@ -13,10 +13,10 @@ from skillplan.geometry.arrays import Floats
 from skillplan.geometry.pose import IDENTITY
 from skillplan.planning.course import Course, Lesson, Stage, Waypoint
 from skillplan.planning.query import Request
-from skillplan.planning.reference import Reference, spans
+from skillplan.planning.reference import Reference
 from skillplan.planning.settings import MOST_HASTE, TRAVEL_SPEED, TRAVEL_SPIN
 from skillplan.planning.target import Target
-from skillplan.robot.tool_error import POSITION, QUATERNION, coordinates_of, shifted, wanted_at
+from skillplan.robot.tool_error import POSITION, QUATERNION, coordinates_of, shifted, span, wanted_at
 from skillplan.skill import quaternions
 from skillplan.skill.path import interpolate
 from skillplan.skill.route import Observation, Route
@@ -30,24 +30,22 @@ def observe(request: Request, route: Route) -> tuple[Observation, ...]:
     return tuple(_observed(request, route, target, phase) for target, phase in due if target)
 
 
-def skill_course(
-    request: Request, skill: Skill, route: Route, observations: tuple[Observation, ...], start: Floats
-) -> Course:
-    """From the joint positions `start`, with the hand as it was taught."""
+def skill_course(request: Request, skill: Skill, route: Route, observations: tuple[Observation, ...]) -> Course:
+    """With the hand as it was taught."""
     reference, taught = _references(skill, route)
     targets = observations[1:]
     course = _placed(reference, route, observations)
-    ends = course.corridor.wanted[reference.edges]
-    ends[0] = wanted_at(request.robot.joints, start)
-    seconds = np.diff(reference.boundaries)
-    needed = _travel_seconds(
-        spans(ends[:-1], ends[1:]) * [1, route.orientations is not None], taught.spans / seconds[:, None]
-    )
-    longer = (needed > seconds) & [not stage.is_work for stage in reference.stages]
     if reference.fits:
         course = _conditioned(course, reference, route, observations)
-    if longer.any():
-        course = _on_clock(course, np.append(0.0, (seconds + longer * (needed - seconds).round(2)).cumsum()))
+    ends, delays = course.corridor.wanted[reference.edges, :7].tolist(), [0.0]
+    ends[0] = [*seen.position, *(seen.orientation or ends[0][3:])] if (seen := observations[0]).position else ends[0]
+    for stage, first, last, speeds in zip(course.stages, ends, ends[1:], taught.speeds):
+        needed = 0.0 if stage.is_work else _travel_seconds(span(first, last), speeds, skill.oriented)
+        delays.append(delays[-1] + round(max(needed - (stage.end - stage.begin), 0.0), 2))
+    if delays[-1]:
+        course = _on_clock(course, reference.boundaries + delays)
+    if not targets and not request.is_fastest:
+        return course
     times = course.times_of(np.array([seen.phase for seen in targets])).tolist() if targets else []
     waypoints = tuple(Waypoint(name, time, target) for (name, target), time in zip(request.targets, times))
     return replace(course, waypoints=waypoints, pace=math.inf if request.is_fastest else 1.0)
@@ -106,10 +104,10 @@ def _observed(request: Request, route: Route, target: Target, phase: float | Non
     return Observation(phase, position, orientation, target.tolerance, target.angle_tolerance)
 
 
-def _travel_seconds(distances: Floats, taught_speeds: Floats) -> Floats:
-    """(stages,) the least time for metres and radians (stages, 2), given how quickly the teacher went."""
-    seconds: Floats = (distances / np.maximum(MOST_HASTE * taught_speeds, (TRAVEL_SPEED, TRAVEL_SPIN))).max(axis=1)
-    return seconds
+def _travel_seconds(extent: tuple[float, float], taught: tuple[float, float], is_oriented: bool) -> float:
+    """The least time for so many metres and radians, given the speeds at which the teacher went."""
+    turning = extent[1] / max(MOST_HASTE * taught[1], TRAVEL_SPIN) if is_oriented else 0.0
+    return max(extent[0] / max(MOST_HASTE * taught[0], TRAVEL_SPEED), turning)
 
 
 def _placed(reference: Reference, route: Route, observations: tuple[Observation, ...]) -> Course:

@@ -9,12 +9,13 @@ import numpy as np
 from skillplan.factors.posterior import Posterior, solve
 from skillplan.failure import Failure
 from skillplan.geometry.arrays import Floats
+from skillplan.geometry.splines import evaluate
 from skillplan.inference.chain import Factor
 from skillplan.planning.course import Course
 from skillplan.planning.inference import Start, all_waypoints, posterior_of, python_terms
-from skillplan.planning.margins import Schedule
 from skillplan.planning.pacing import load_times, paced
 from skillplan.planning.query import Request
+from skillplan.planning.schedule import Schedule
 from skillplan.planning.surroundings import Surroundings
 from skillplan.planning.verdict import Findings, judge
 from skillplan.task.script import Script
@@ -79,8 +80,8 @@ class Problem:
     def posterior(self, start: Start, density: float = 1.0) -> tuple[Posterior, Schedule]:
         """`density` multiplies the number of times at which obstacles and tolerances are sampled."""
         margins, dofs = self.surroundings.margins, len(self.request.robot.joint_names)
-        schedule = margins.schedule(self.course, start.basis.centres, start.controls[:, :dofs])
-        return posterior_of(self.request, self.course, start, margins.for_solver(schedule, density), density), schedule
+        schedule = Schedule.of(margins, self.course, start.basis.centres, start.controls[:, :dofs])
+        return posterior_of(self.request, self.course, start, schedule.for_solver(margins, density), density), schedule
 
     def solve_from(self, start: Start, density: float = 1.0) -> Solution:
         posterior, schedule = self.posterior(start, density)
@@ -100,7 +101,7 @@ class Problem:
             ]
             return self.solve(posterior, controls, schedule, (GravityFactor(request.robot, loads),))
         if (surroundings := surroundings.as_run(request, course, self.script, timed)) is not self.surroundings:
-            schedule = surroundings.margins.schedule(course, posterior.basis.centres, points)
+            schedule = Schedule.of(surroundings.margins, course, path.knots, evaluate(*path, path.knots))
         findings = judge(surroundings.checker, course, schedule, all_waypoints(request, course), timed)
         if surroundings.world.failure:
             findings = findings._replace(failure=surroundings.world.failure)

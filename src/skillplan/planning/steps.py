@@ -19,6 +19,7 @@ from skillplan.planning.pacing import paced
 from skillplan.planning.plan import Part, Plan
 from skillplan.planning.query import Query, Request, Step, listed
 from skillplan.planning.resumption import resume
+from skillplan.planning.schedule import Schedule
 from skillplan.planning.solution import Solution
 from skillplan.planning.surroundings import Surroundings
 from skillplan.planning.verdict import judge
@@ -79,7 +80,7 @@ def _command(request: Request, channel: str, value: float) -> Result:
     course = Course((Stage("the gripper's action", True, 0.0, seconds),), NO_CORRIDOR, 0.0, (), 1.0, np.empty(0))
     _, checker, margins = Surroundings.of(request, course, world)
     path = JointPath(np.array([0.0, seconds]), np.pad(q[None, None], ((0, 0), (0, 3), (0, 0))))
-    timed, schedule = paced(request, course, world, path)[0], margins.schedule(course, path.knots, np.array([q, q]))
+    timed, schedule = paced(request, course, world, path)[0], Schedule.of(margins, course, path.knots, np.array([q, q]))
     findings = judge(checker, course, schedule, all_waypoints(request, course), timed)
     failure = world.failure or findings.failure
     return Result(

@@ -14,7 +14,8 @@ from skillplan.failure import Contact, Failure, contact_failure
 from skillplan.geometry.arrays import Floats, Ints
 from skillplan.planning.course import Course, Waypoint
 from skillplan.planning.deviation import deviations
-from skillplan.planning.margins import Margins, Schedule
+from skillplan.planning.margins import Margins
+from skillplan.planning.schedule import Schedule
 from skillplan.planning.settings import SAMPLING_MARGIN, VERDICT_SPACING
 from skillplan.planning.target import TargetError
 from skillplan.robot.robot import Robot
@@ -43,10 +44,10 @@ def judge(checker: Checker, course: Course, schedule: Schedule, waypoints: list[
 
 def pose_failure(margins: Margins, q: Floats, time: float, name: str, velocity: Floats | None = None) -> Failure | None:
     """Why the arm cannot be at `q` at a nominal time at all. `name` is as in "The start"."""
-    checker, mode = margins.checker, int(margins.modes_at(np.array([time]))[0])
+    checker, mode = margins.checker, margins.mode_at(time)
     if failure := state_failure(checker.robot, q, velocity, name, is_start=name == "The start"):
         return failure
-    contact = checker.nearest(q, margins.standing[mode], mode) or checker.enclosed(q, mode)
+    contact = checker.nearest(q, margins.rules.standing[mode], mode) or checker.enclosed(q, mode)
     return contact_failure(contact, None, f"{name} is in collision: ") if contact else None
 
 

@@ -6,6 +6,7 @@ wanted orientation into the tool's. With a free axis, that is the tilt of the ax
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -45,6 +46,12 @@ def wanted_at(joints: Records, q: Floats) -> Floats:
     """(10,) the tool's pose at joint positions, with no free axis."""
     frame = world_frames(joints, q)[-1].tolist()
     return np.array([*frame[3], *quaternion_of(frame), 0.0, 0.0, 0.0])
+
+
+def span(first: Sequence[float], last: Sequence[float]) -> tuple[float, float]:
+    """The metres and the radians between two wanted poses."""
+    cosine = abs(sum(a * b for a, b in zip(first[QUATERNION], last[QUATERNION])))
+    return math.dist(first[POSITION], last[POSITION]), 2 * math.acos(min(cosine, 1.0))
 
 
 def shifted(wanted: Floats, errors: Floats) -> Floats:
