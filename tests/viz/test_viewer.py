@@ -1,6 +1,7 @@
 """The viewer's server, with no browser."""
 
 import io
+import itertools
 import json
 import shlex
 import signal
@@ -133,6 +134,17 @@ def test_an_answer_to_a_replaced_query_is_never_shown(plan):
     editor.wait()
     editor.close()
     assert shown == [None, None, None, 3]
+
+
+def test_an_answer_that_was_cut_short_gives_way_to_the_whole_one(plan, monkeypatch):
+    monkeypatch.setattr("skillplan.viz.viewer.editor.working_time", partial(next, itertools.count(0.0, 0.2)))
+    budgets, first = [], viz.Motion.of(plan)
+    editor = Editor(plan.query, lambda query: budgets.append(query.time_budget) or first, first)
+    for seed in (1, 2):
+        editor.edit(partial(replace, seed=seed))
+        editor.wait()
+    editor.close()
+    assert budgets == pytest.approx([0.03, plan.query.time_budget, 0.4])
 
 
 def test_an_error_in_planning_is_shown_and_the_editor_goes_on(plan):

@@ -14,7 +14,7 @@ from skillplan.viz import style
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_ROOM_FOR_KIND = 0.06  # of the strip's length
+_ROOM = 0.06  # of the strip's length, for a word or two
 
 
 class Span(Protocol):
@@ -39,19 +39,21 @@ def shade_work(ax: Axes, stages: Sequence[Span]) -> None:
 
 def draw_strip(ax: Axes, stages: Sequence[Span], ends: ArrayLike, events: Sequence[tuple[float, str]] = ()) -> None:
     """A bar for each stage between two `ends` in seconds, and above them the events, as (seconds, what happens)."""
-    length = np.ptp(ends)
+    low, high = np.asarray(ends)
+    length = high - low
     for number, stage in enumerate(stages, 1):
         colour = style.WORK if stage.kind == "work" else style.PATH
         ax.fill_between([stage.begin, stage.end], 0, 1, facecolor=colour, edgecolor="white", linewidth=1.5)
-        has_room = stage.end - stage.begin > _ROOM_FOR_KIND * length * 1400 / ax.figure.bbox.width
+        has_room = stage.end - stage.begin > _ROOM * length * 1400 / ax.figure.bbox.width
         text = f"{short_name(stage, number)} {stage.kind if has_room else ''}".strip()
         ax.text((stage.begin + stage.end) / 2, 0.45, text, color="white", ha="center", va="center", size="small")
-    look: dict[str, Any] = {"color": style.INK, "size": "small", "va": "bottom", "ha": "center", **style.LITERAL}
+    look: dict[str, Any] = {"color": style.INK, "size": "small", "va": "bottom", **style.LITERAL}
     for index, (time, text) in enumerate(events):
         height = 1.3 + 0.9 * (index % 2)  # neighbours take turns, so that their texts do not meet
         ax.plot([time, time], [0, height], color=style.INK, linewidth=0.8, zorder=0)
-        ax.text(time, height, style.label(text), in_layout=False, **look)
-    ax.set(xlim=ends, ylim=(0, 3.1 if events else 1), yticks=[])
+        side = "left" if time < low + _ROOM * length else "right" if time > high - _ROOM * length else "center"
+        ax.text(time, height, style.label(text), ha=side, in_layout=False, **look)
+    ax.set(xlim=(low, high), ylim=(0, 3.1 if events else 1), yticks=[])
     ax.xaxis.set_major_formatter("{x:g} s")
     ax.spines[["top", "right", "left"]].set_visible(False)
 

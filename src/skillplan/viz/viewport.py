@@ -30,6 +30,7 @@ _ELEVATION = 28.0
 _NEARBY = 0.25  # m around the motion, within which obstacles are kept in the picture
 _SEEN_THROUGH = 0.35  # how strongly a hidden link shows, where it has to
 _MOST_NAMES = 6
+_NAME_SIZE = (0.09, 0.03)  # the width and height of a name, in the picture's heights
 
 
 class Viewport:
@@ -117,11 +118,16 @@ class Viewport:
         solids = {**self.obstacles, **(more or {})}
         few = len(solids) <= _MOST_NAMES
         look: dict[str, Any] = {"textcoords": "offset points", "ha": "center", "va": "top", "size": "small"}
+        taken: list[Floats] = []
+        room = np.multiply(_NAME_SIZE, self.camera.pitch * self.camera.shape[0])
         for name, solid in solids.items():
             if solid.colour == style.STRUCK or (few and solid.colour != style.BACKDROP):
                 flat = self.camera.flatten(solid.vertices)
-                foot = flat[:, 0].mean(), flat[:, 1].min()
-                ax.annotate(style.label(name), foot, (0, -2), color=style.INK, in_layout=False, **look, **style.LITERAL)
+                foot = np.array([flat[:, 0].mean(), flat[:, 1].min()])
+                while any((np.abs(foot - other) < room).all() for other in taken):
+                    foot[1] -= room[1] / 2
+                taken.append(foot)
+                ax.annotate(style.label(name), tuple(foot), (0, -2), color=style.INK, in_layout=False, **look, **style.LITERAL)
 
 
 def image_shape(ax: Axes) -> tuple[int, int]:

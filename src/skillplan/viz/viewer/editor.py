@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from skillplan.errors import SkillplanError
 from skillplan.failure import Failure
+from skillplan.jit import working_time
 from skillplan.planning.planner import move
 from skillplan.planning.query import Query
 from skillplan.planning.steps import answer
@@ -19,7 +20,7 @@ from skillplan.viz.motion import Motion
 
 Solver = Callable[[Query], Motion]
 
-_DRAG_BUDGET = 0.03  # s for a first answer
+_DRAG_BUDGET = 0.03  # s, the least for a first answer
 
 
 class Editor:
@@ -37,6 +38,7 @@ class Editor:
         self.motion: Motion | None = motion or solve(query)
         self.on_change: Callable[[], None] = lambda: None
         self._closed = False
+        self._usual_seconds = 0.0  # that the last safe answer took
         threading.Thread(target=self._keep_up, name="skillplan planner", daemon=True).start()
 
     def edit(self, change: Callable[[Query], Query]) -> None:
@@ -65,24 +67,36 @@ class Editor:
                 if self._closed:
                     return
                 query = self.query
-            # A drag passes through places with no plan, and the whole time budget is only for where it stops.
-            motion = self._attempt(replace(query, time_budget=min(query.time_budget, _DRAG_BUDGET)))
-            if motion.failure and query is self.query:
-                motion = self._attempt(query)
+            motion = self._answer(query)
             with self.lock:
                 if query is self.query and not self._closed:
                     self.motion = motion
                     self.lock.notify_all()
                     self.on_change()
 
-    def _attempt(self, query: Query) -> Motion:
-        """An error must not end the thread, or the page would wait for ever."""
+    def _answer(self, query: Query) -> Motion:
+        """A drag passes through places with no plan, and the whole time budget is only for where it stops.
+
+        A search that was cut short may end on another plan than the whole one would, so it is done again too.
+        """
+        budget = min(query.time_budget, max(_DRAG_BUDGET, 2 * self._usual_seconds))
+        motion, seconds = self._attempt(replace(query, time_budget=budget))
+        if seconds >= budget and budget < query.time_budget and query is self.query:
+            motion, seconds = self._attempt(query)
+        if motion.failure is None:
+            self._usual_seconds = seconds
+        return motion
+
+    def _attempt(self, query: Query) -> tuple[Motion, float]:
+        """Also gives the seconds that it took. An error must not end the thread, or the page would wait for ever."""
+        began = working_time()
         try:
-            return self._solve(query)
+            motion = self._solve(query)
         except Exception as error:
             if not isinstance(error, SkillplanError):
                 logging.getLogger("skillplan").exception("Planning failed: %r", error)
-            return Motion(query.robot, query.scene or Scene(), None, Failure("invalid", str(error)), None)
+            motion = Motion(query.robot, query.scene or Scene(), None, Failure("invalid", str(error)), None)
+        return motion, working_time() - began
 
 
 def planner(first: Query) -> Solver:
