@@ -76,6 +76,20 @@ def test_a_task_is_planned_again_for_a_dragged_tray(task):
     np.testing.assert_allclose(block.position, (0.35, 0.3, 0.05), atol=0.004)
 
 
+def test_labels_sit_on_their_things_and_the_arm_stays_when_the_start_is_out_of_reach(plan):
+    cloud = sp.PointCloud(np.add(np.eye(3) / 50, (-0.3, -0.6, 0.1)), name="cloud")
+    with viz.Viewer(replace(plan.query, scene=sp.Scene([cloud])), port=0) as viewer:
+        node = viewer._server.scene.get_handle_by_name
+        hand = plan.robot.link_poses(demo.starts()[0])["hand"].position
+        viewer.move("start", sp.Pose((3, 0, 0)))
+        viewer.move("cloud", sp.Pose((0, 0, 0.1)))
+        assert viewer.motion.trajectory is None
+        assert node("/links/6").visible and node("/links/6").position == pytest.approx(hand)
+        assert node("/names/0").position == pytest.approx((-0.29, -0.59, 0.21), abs=0.01)
+        assert node("/names/marker 0").text == "start"
+        assert node("/names/marker 0").position == pytest.approx((3, 0, 0), abs=0.02)
+
+
 def test_undo_takes_back_one_gesture_and_a_reset_too(plan):
     arrangement, start = Arrangement(plan.query), next(movables.targets(plan.query))
     for height, gesture in [(0.1, "first"), (0.2, "first"), (0.3, "second"), (0.4, "second")]:

@@ -16,7 +16,7 @@ from skillplan.viz.space_plots import arm_at, viewport_for
 from skillplan.viz.viewport import View
 
 _WIDTH, _HEIGHT, _CAPTION = 640, 500, 44  # pixels
-_COLOURS = 63
+_COLOURS = 191
 _FRAME = 0.06  # s; a GIF counts in hundredths
 _LONGEST = 6.0  # s; a longer motion is played faster
 _HOLD = 1.2  # s on the last frame
@@ -27,7 +27,7 @@ def write_gif(motion: Motion, path: Path, view: View | None) -> None:
     frames = list(_frames(motion, view))
     # One palette and no dithering: what does not move then stays the same, and takes no room.
     samples = Image.fromarray(np.vstack([np.asarray(frames[index]) for index in (0, len(frames) // 2, -1)]))
-    palette = samples.quantize(_COLOURS, Image.Quantize.MEDIANCUT)
+    palette = samples.quantize(_COLOURS, Image.Quantize.MAXCOVERAGE)  # which keeps the colours of thin lines
     first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
     milliseconds = [round(1e3 * _FRAME)] * len(rest) + [round(1e3 * _HOLD)]
     first.save(path, "GIF", save_all=True, append_images=rest, duration=milliseconds, loop=0, optimize=True)

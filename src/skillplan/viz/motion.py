@@ -116,19 +116,16 @@ class Motion:
     @cached_property
     def clearances(self) -> Floats:
         """(M,) metres at `times` from the arm or its load to the nearest obstacle, up to 1. Meant contact aside."""
-        numbers = {state: number for number, state in enumerate(dict.fromkeys(self._states))}
+        states = [self.state_at(time) for time in self.times]
+        numbers = {state: number for number, state in enumerate(dict.fromkeys(states))}
         checker = Checker(self.robot, self.scene, [state.mode for state in numbers])
-        return gaps(checker, self.joints(self.times).copy(), np.array([numbers[state] for state in self._states]))
+        return gaps(checker, self.joints(self.times).copy(), np.array([numbers[state] for state in states]))
 
     @cached_property
     def moving(self) -> tuple[str, ...]:
         """The obstacles that are carried or pushed at any time."""
-        names = {name for state in set(self._states) for name in (*state.loads, *state.poses)}
-        return tuple(name for name in self.scene.names if name in names)
-
-    @cached_property
-    def _states(self) -> list[WorldState]:
-        return [self.state_at(time) for time in self.times]
+        last = self.state_at(self.times[-1])
+        return tuple(name for name in self.scene.names if name in last.loads or name in last.poses)
 
     @property
     def telling_time(self) -> float:

@@ -95,4 +95,4 @@ def arm_at(motion: Motion, time: float, *, blame: bool = False) -> Arm:
 
 
 def _objects_at(motion: Motion, time: float) -> dict[str, Solid]:
-    return placed(obstacle_solids(motion.scene, motion.moving), motion.object_poses_at(time))
+    return placed(obstacle_solids(motion.scene, motion.moving), motion.object_poses_at(time)) if motion.moving else {}

@@ -127,7 +127,9 @@ class Viewport:
                 while any((np.abs(foot - other) < room).all() for other in taken):
                     foot[1] -= room[1] / 2
                 taken.append(foot)
-                ax.annotate(style.label(name), tuple(foot), (0, -2), color=style.INK, in_layout=False, **look, **style.LITERAL)
+                ax.annotate(
+                    style.label(name), tuple(foot), (0, -2), color=style.INK, in_layout=False, **look, **style.LITERAL
+                )
 
 
 def image_shape(ax: Axes) -> tuple[int, int]:
