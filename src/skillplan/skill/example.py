@@ -68,7 +68,7 @@ class Example:
             rows[:, column] = demonstration.channels[name]
         track = _uniform(demonstration.times, rows, SAMPLES)
         noise = noise_of(rows[:, POSITION]) / np.sqrt(max(len(rows) / SAMPLES, 1))
-        if norms(np.diff(track[:, POSITION], 2, axis=0)).max() / 8 > _CHORD_ERROR + noise and len(rows) > SAMPLES:
+        if len(rows) > SAMPLES and _chord_error(track[:, POSITION]) > _CHORD_ERROR + noise:
             track = _uniform(demonstration.times, rows, MOST_SAMPLES)
         track[:, QUATERNION] = normalised(track[:, QUATERNION])
         track[:, CLEARANCE] = FAR if scene is None else np.clip(scene.distance(track[:, POSITION].copy()), -FAR, FAR)
@@ -126,6 +126,13 @@ def resample(tracks: Floats, fractions: Floats) -> Floats:
     first = flat.take(rows, axis=0)
     values: Floats = first + (places - before)[..., None] * (flat.take(rows + 1, axis=0) - first)
     return values
+
+
+def _chord_error(positions: Floats) -> float:
+    """How far lines between (N, 3) positions cut the sharpest bend: a quarter as far as lines that skip one."""
+    chords, middles = positions[2:] - positions[:-2], positions[1:-1] - positions[:-2]
+    along = np.einsum("ni,ni->n", middles, chords) / (norms(chords) ** 2 + 1e-18)
+    return float(norms(middles - along.clip(0, 1)[:, None] * chords).max() / 4)
 
 
 def _uniform(times: Floats, rows: Floats, count: int) -> Floats:
