@@ -13,14 +13,11 @@ from loky import get_reusable_executor
 
 import skillplan as sp
 from skillplan import demo
-from skillplan.collision.checker import Checker
-from skillplan.factors.collision import CollisionFactor
-from skillplan.factors.limits import LimitFactor
-from skillplan.factors.skill_prior import SkillFactor, whiten
-from skillplan.factors.smoothness import SmoothnessFactor
-from skillplan.inference import Chain
-from skillplan.inference.solver import Linearization
-from skillplan.planning.outline import Outline
+from skillplan.factors.posterior import solve
+from skillplan.inference.basis import Basis
+from skillplan.planning.candidates import candidates
+from skillplan.planning.inference import Start
+from skillplan.planning.query import Request
 
 ROBOT, START, SKILL = demo.robot(), demo.starts()[0], sp.learn(demo.demonstrations())
 rng = np.random.default_rng(0)
@@ -37,30 +34,20 @@ def clutter(count):
     )
 
 
-def iteration_microseconds(states, scene):
-    """One linearisation and solve, with two collision samples to a state."""
-    route, trajectory = SKILL.routes[0], sp.reproduce(SKILL, ROBOT, START).trajectory
-    knots = np.linspace(0, len(route.phases) - 1, states).round().astype(int)
-    times, checker = route.phases[knots] * trajectory.duration, Checker(ROBOT, scene)
-    chain = Chain(ROBOT, times, np.hstack([trajectory.at(times), trajectory.at(times, 1)]))
-    clearances = np.repeat([np.where(checker.is_self, 0.008, 0.02)], 2 * states, axis=0)
-    factors = [
-        SmoothnessFactor(times, chain.dofs, times[-1], 5.0, 0.25),
-        SkillFactor(Outline.of(route).poses[knots], route.velocities[knots], whiten(*route.chain(knots)), times[-1]),
-        LimitFactor(ROBOT, times, 0.1, rates=False),
-        CollisionFactor(checker, chain.stencil(np.linspace(0, times[-1], 2 * states)), clearances, 0.0015),
-    ]
-    fixed = np.zeros(chain.states.shape, bool)
-    fixed[0] = True
-    runs = timeit.repeat(
-        lambda: Linearization(chain.with_states(chain.states), factors, fixed).step(3.0), number=20, repeat=7
-    )
-    return 1e6 * min(runs) / 20
+def iteration_microseconds(segments, scene):
+    """One linearisation and solve of the demo's plan, on a spline of so many segments, without the learned prior."""
+    trajectory = sp.reproduce(SKILL, ROBOT, START).trajectory
+    problem = candidates(Request(sp.Query(ROBOT, START, scene, skill=SKILL)), START)[0].problem
+    basis = Basis.over(np.linspace(*problem.course.span, segments + 1), True, True)
+    controls = np.pad(trajectory.at(basis.centres), ((0, 0), (0, 2)))
+    posterior, _ = problem.posterior(Start(basis, controls, controls, np.ones((segments, 2))))
+    space = problem.surroundings.checker.space
+    return 1e6 * min(timeit.repeat(lambda: solve(posterior, space, controls, iterations=1), number=20, repeat=7)) / 20
 
 
 def growth():
     for name, small, large in [
-        ("10 and 100 states", (10, demo.scene()), (100, demo.scene())),
+        ("10 and 100 segments", (10, demo.scene()), (100, demo.scene())),
         ("10 and 100 obstacles", (20, clutter(10)), (20, clutter(100))),
         ("100 and 1,000 obstacles", (20, clutter(100)), (20, clutter(1000))),
     ]:

@@ -42,9 +42,7 @@ class Basis(NamedTuple):
 
     def spline(self, controls: Floats) -> Floats:
         """Coefficients (S, 4, columns) in the layout of `geometry.splines`, from control points (S + 3, columns)."""
-        spline: Floats = self.matrices @ controls[self.windows]
-        spline[-1, 3] = controls[-1 if self.matrices[-1, 3, 3] else -3] - spline[-1, :3].sum(axis=0)  # to the last bit
-        return spline
+        return self.matrices @ controls[self.windows]
 
     def weights(self, times: Floats, order: int = 0) -> tuple[Ints, Floats]:
         """The segment that holds each time (M,), and the weights (M, 4) of its control points in a time derivative."""

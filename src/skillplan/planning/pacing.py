@@ -30,10 +30,19 @@ def paced(request: Request, course: Course, world: World, path: JointPath) -> tu
     loads = load_times(course, world)
     start = (resumes.velocity, resumes.acceleration) if resumes and resumes.is_moving else None
     deviation = ROUNDING_OF_WORK if len(course.corridor.times) or marks[:-1] else ROUNDING_OF_MOVES
+    goal = request.goal.joints if request.goal else None
     for _ in range(4):  # what the limits take from a wanted duration is made up elsewhere
         paces = _paces(course, world, path.knots, pace)
         timed = retime(
-            request.robot, path, paces, loads=loads, marks=marks, start=start, duration=duration, deviation=deviation
+            request.robot,
+            path,
+            paces,
+            loads=loads,
+            marks=marks,
+            start=start,
+            duration=duration,
+            deviation=deviation,
+            goal=goal,
         )
         if timed.failure or is_even or not duration or timed.trajectory.duration < duration + 1 / DEFAULT_RATE:
             break

@@ -82,13 +82,10 @@ def resume(request: Request, resumes: Resumption) -> Result:
         solution = _remainder(request, resumes, course, script, Surroundings.of(request, course, old.world))
         return Result(solution.failure, solution, 1)
     problem = Problem.of(request, joined(course, robot.joints, q, is_moving=resumes.is_moving), script)
-    if (
-        is_same
-        and not (
-            roomy := _remainder(request, resumes, course, script, problem.surroundings, AIMED_CLEARANCE / 2)
-        ).failure
-    ):
-        return Result(None, roomy, 1)
+    if is_same:
+        roomy = _remainder(request, resumes, course, script, problem.surroundings, AIMED_CLEARANCE / 2)
+        if roomy.failure is None:
+            return Result(None, roomy, 1)
     candidate = Candidate(problem, q)
     if failure := candidate.impossible():
         return Result(failure, None, 0)

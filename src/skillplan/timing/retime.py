@@ -47,6 +47,7 @@ def retime(
     start: tuple[Floats, Floats] | None = None,
     duration: float | None = None,
     deviation: float = 1e-3,
+    goal: Sequence[float] | None = None,
 ) -> Timed:
     """Time a path from rest, or from a moving start, to rest. Unless it fails, the result has passed `limit_failure`.
 
@@ -58,12 +59,13 @@ def retime(
         duration: seconds to which a quicker result from rest is slowed down uniformly.
         deviation: radians or metres by which smoothing may leave the path. It binds only under a low jerk limit,
             where more of it gives a quicker motion.
+        goal: the path's last point, if the result is to end on it to the last bit.
     """
     moving = np.array(start) if start is not None and (start[0].any() or start[1].any()) else _AT_REST
     first, last = float(path.knots[0]), float(path.knots[-1])
     inner = np.array(sorted({mark for mark in map(float, marks) if first < mark < last}))
     request = Request(
-        robot, path, paces, load_table(loads), inner, moving, None if len(moving) else duration, deviation
+        robot, path, paces, load_table(loads), inner, moving, None if len(moving) else duration, deviation, goal
     )
     return _as_it_is(request) or _within_limits(request)
 
@@ -116,7 +118,7 @@ def _as_it_is(request: Request) -> Timed | None:
 
 
 def _attempt(request: Request, window: Window, budget: Budget, merging: float, holding: bool) -> Timed:
-    robot, path, paces, loads, marks, start, duration, _ = request
+    robot, path, paces, loads, marks, start, duration, _, _ = request
     q = path.spline[0, 0]
     begin, pace, history = float(path.knots[0]), math.nan, q
     if len(start):
@@ -168,6 +170,8 @@ def _attempt(request: Request, window: Window, budget: Budget, merging: float, h
 
 def _checked(request: Request, times: Floats, states: Floats, timeline: Timeline, stretch: float) -> Timed:
     robot = request.robot
+    if request.goal is not None and math.dist(request.goal, states[0, -1].tolist()) < 1e-12:
+        states[0, -1] = request.goal
     timed = Timed(Trajectory.from_states(robot.joint_names, times, states), timeline, request, None, stretch)
     timed.failure = limit_failure(robot, timed.trajectory, timed.loads)
     return timed

@@ -32,6 +32,7 @@ class Request(NamedTuple):
     start: Floats  # (2, joints) velocity and acceleration; empty at rest
     duration: float | None
     deviation: float
+    goal: Sequence[float] | None
 
 
 class Slowdown(NamedTuple):
