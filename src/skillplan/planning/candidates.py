@@ -117,7 +117,7 @@ class Candidate:
             return
         names = [stage.name for stage in self._taught.stages]
         stage = names.index(failure.stage) if failure.stage in names else 0
-        for index, (first, last, poses) in enumerate(script.grips):
+        for index, (first, last, poses, _) in enumerate(script.grips):
             if first - 1 <= stage <= last:
                 choices = list(course.lesson.grips)
                 choices[index] = (choices[index] + 1) % len(poses)
@@ -174,13 +174,13 @@ def _skill_candidate(
 def _handiest(request: Request, course: Course, grips: list[Grip], q: Floats) -> tuple[int, ...]:
     """For each grip in turn, the way round with which the arm reaches all its work with the least motion."""
     choices = []
-    for first, last, alternatives in grips:
+    for first, last, alternatives, favoured in grips:
         work = [stage for stage in course.stages[first : last + 1] if stage.is_work]
         poses = np.concatenate([stage.poses[[0, -1]] for stage in work if stage.poses is not None])
         weights = np.tile(np.diag([1.0] * 3 + [METRES_PER_RADIAN] * 3), (len(poses), 1, 1))
         tried = [
             follow(request.robot, q[None], regripped(poses, each.position, each.orientation), weights, 30)
-            for each in alternatives
+            for each in alternatives[:favoured]
         ]
         costs = [
             np.abs(np.diff(paths[0], axis=0, prepend=q[None])).sum() + errors.sum() / FAITHFUL

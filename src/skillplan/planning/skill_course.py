@@ -64,7 +64,7 @@ def gripped(course: Course, grips: Sequence[Grip], choices: tuple[int, ...]) -> 
     """A course as it was taught, with the hand turned as chosen for each grip."""
     assert course.lesson
     stages, wanted, times = list(course.stages), course.corridor.wanted.copy(), course.corridor.times
-    for (first, last, alternatives), choice in zip(grips, choices):
+    for (first, last, alternatives, _), choice in zip(grips, choices):
         if (pose := alternatives[choice]) != IDENTITY:
             rows = slice(times.searchsorted(stages[first].begin - 1e-9), times.searchsorted(stages[last].end + 1e-9))
             wanted[rows] = regripped(wanted[rows], pose.position, pose.orientation)

@@ -36,7 +36,8 @@ class Props:
     """In each query, `poses` holds the obstacles that have left their places. Answers are kept for a second pass."""
 
     def __init__(self, hand: Hand, scene: Scene) -> None:
-        self.hand, self.scene = hand, scene
+        # A flying hand or load lacks the links that the scene's allowed contacts name.
+        self.hand, self.scene = hand, Scene(scene.obstacles) if scene.allowed_contacts else scene
         self._grounds: dict[str, list[tuple[dict[str, Pose], Ground]]] = {}
         self._grasps: dict[Hold, list[tuple[Pose, Grasp]]] = {}
         self._supports: dict[str, tuple[Pose, Contacts]] = {}

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -21,6 +20,7 @@ from skillplan.task.clamping import TOUCH
 from skillplan.task.cues import Contacts, Cues, Span, gripping, holds_of
 from skillplan.task.enactment import Enactment
 from skillplan.task.flying import TOOL_POINT, joints_at
+from skillplan.task.grips import Grip, back_off, quarter_turn, turnable
 from skillplan.task.hand import Hand
 from skillplan.task.props import Props, radius_of
 from skillplan.task.resting import GIVE
@@ -32,15 +32,6 @@ _USUAL_RADIUS = 0.2  # m, of an object whose shape is unknown
 # Deeper overlaps were not demonstrated: they show that this hand does not fit where the teacher's did.
 _DEEPEST_PRESS, _DEEPEST_GRAZE = 0.02, 0.004  # m, in general and around a loose load
 _AJAR = 0.05  # of the stroke: fingers that never move, and are closed by more, keep hold of a load
-_MOST_BACK_OFF = 0.004  # m by which a hand may grasp less deeply, to keep its fingertips off the support
-
-
-class Grip(NamedTuple):
-    """Stages `first` to `last` share one of the `alternatives`: poses to post-multiply onto the tool's."""
-
-    first: int
-    last: int
-    alternatives: tuple[Pose, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +48,7 @@ def rehearse(route: Route, hand: Hand, scene: Scene | None, state: WorldState) -
     if handling is None or route.orientations is None:
         return Rehearsal(cues, ())
     turns = (IDENTITY, hand.symmetry.turn) if hand.symmetry else (IDENTITY,)
-    grips = [Grip(first, last, turns) for first, last in _turnable(route, cues)]
+    grips = [Grip(first, last, turns, len(turns)) for first, last in turnable(route, cues)]
     if scene is None:
         return Rehearsal(cues, tuple(grips))
     scene = with_objects(scene, handling.objects)
@@ -65,9 +56,12 @@ def rehearse(route: Route, hand: Hand, scene: Scene | None, state: WorldState) -
     gaps = _gaps(route, handling, cues, hand, scene, offsets)
     for index, grip in enumerate(grips):
         first, last = route.stages[grip.first].first, route.stages[grip.last].last
-        if back := _back_off(cues, hand, [found for cut, found in gaps.items() if first <= cut < last], first, last):
-            grips[index] = grip._replace(alternatives=tuple(back @ turn for turn in turns))
-            offsets.update(dict.fromkeys(range(grip.first, grip.last + 1), back))
+        holds = [hold for hold in cues.holds if first <= hold.span(len(route.phases))[0] < last]
+        back = back_off(hand, [found for cut, found in gaps.items() if first <= cut < last], holds) or IDENTITY
+        offsets.update(dict.fromkeys(range(grip.first, grip.last + 1), back))
+        quarter = quarter_turn(handling, scene, holds) if hand.symmetry and cues.holds == handling.holds else None
+        sides = [back, quarter @ back] if quarter else [back]
+        grips[index] = grip._replace(alternatives=tuple(side @ turn for side in sides for turn in turns))
     if any(offset is not IDENTITY for offset in offsets.values()):
         gaps = _gaps(route, handling, cues, hand, scene, offsets)
     twins = hand.symmetry.twins if hand.symmetry and grips else {}
@@ -109,23 +103,6 @@ def _push_cuts(handling: Handling, scene: Scene | None) -> frozenset[int]:
     return frozenset(cuts)
 
 
-def _turnable(route: Route, cues: Cues) -> list[tuple[int, int]]:
-    """The first and last stage of each run of stages that the hand has to do one way round.
-
-    It can be turned only where it travels afresh and empty, and only in a skill that is about objects.
-    """
-    count = len(route.phases)
-    if not cues.holds and not cues.pushes:
-        return []
-    runs: list[tuple[int, int]] = []
-    for index, stage in enumerate(route.stages):
-        holding = any(hold.span(count)[0] < stage.last and hold.span(count)[1] > stage.first for hold in cues.holds)
-        if holding or not stage.afresh:
-            joins = bool(runs) and runs[-1][1] == index - 1
-            runs.append((runs.pop()[0] if joins else index, index))
-    return runs
-
-
 def _gaps(
     route: Route, handling: Handling, cues: Cues, hand: Hand, scene: Scene, offsets: dict[int, Pose]
 ) -> dict[int, Contacts]:
@@ -150,16 +127,6 @@ def _gaps(
     return gaps
 
 
-def _back_off(cues: Cues, hand: Hand, gaps: list[Contacts], first: int, last: int) -> Pose | None:
-    """The move along the tool's axis that takes the fingertips off what a loose load stands on, if a little will do."""
-    holds = [hold for hold in cues.holds if first <= hold.span(len(cues.phases))[0] < last]
-    if hand.jaws is None or not holds or not all(hold.loose and hold.closing for hold in holds):
-        return None
-    fingers, loads = {*hand.jaws.sides[0], *hand.jaws.sides[1]}, {hold.object for hold in holds}
-    near = [gap for found in gaps for (link, other), gap in found.items() if link in fingers and other not in loads]
-    return Pose(-min(TOUCH - min(near), _MOST_BACK_OFF) * hand.forward) if near else None
-
-
 def _meant(route: Route, handling: Handling, cues: Cues, cut: int, gaps: Contacts, twins: dict[str, str]) -> Contacts:
     """The contacts of the mode that begins at a support state. The fingers may make them either way round."""
     stage, count = next(stage for stage in route.stages if stage.first <= cut < stage.last), len(route.phases)
@@ -174,7 +141,9 @@ def _meant(route: Route, handling: Handling, cues: Cues, cut: int, gaps: Contact
     contacts: Contacts = {}
     for (link, other), gap in gaps.items():
         deepest = math.inf if pushed & {link, other} else _DEEPEST_GRAZE if acts else _DEEPEST_PRESS
-        if other not in bystanders:
+        if {link, other} <= pushed:  # parts of one mechanism, which move as they were recorded
+            contacts[link, other] = math.inf
+        elif other not in bystanders:
             for name in (link, twins.get(link, link)):
                 contacts[name, other] = max(GIVE + min(max(-gap, 0.0), deepest), contacts.get((name, other), 0.0))
     return contacts

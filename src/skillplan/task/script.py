@@ -21,9 +21,9 @@ from skillplan.skill.route import Route
 from skillplan.skill.skill import Skill
 from skillplan.task.clamping import signature
 from skillplan.task.enactment import Enactment
+from skillplan.task.grips import Grip as Grip
 from skillplan.task.hand import Hand, hand_of
 from skillplan.task.props import Props
-from skillplan.task.rehearsal import Grip as Grip
 from skillplan.task.rehearsal import Rehearsal, rehearse
 from skillplan.task.world import Event, ToolPath, World, WorldState, metres_apart
 
@@ -94,7 +94,10 @@ class Script:
         if self.phase == 0 and self.route.orientations is not None and not self.grips:
             return [Grip(0, len(stages) - 1, (turn,))]
         now = next((index for index, stage in enumerate(stages) if self.route.phases[stage.last] > self.phase), -1)
-        return [grip._replace(alternatives=(turn,)) if grip.first <= now <= grip.last else grip for grip in self.grips]
+        return [
+            grip._replace(alternatives=(turn,) * len(grip.alternatives)) if grip.first <= now <= grip.last else grip
+            for grip in self.grips
+        ]
 
     def _with_grips(self, states: list[WorldState], cuts: list[int], tools: list[Pose]) -> list[WorldState]:
         """Each state with the way round that the tool's poses have. What the motion leaves has one only with a load."""
