@@ -180,12 +180,12 @@ def _handiest(request: Request, course: Course, grips: list[Grip], q: Floats) ->
         weights = np.tile(np.diag([1.0] * 3 + [METRES_PER_RADIAN] * 3), (len(poses), 1, 1))
         tried = [
             follow(request.robot, q[None], regripped(poses, each.position, each.orientation), weights, 30)
-            for each in alternatives[:favoured]
+            for each in map(alternatives.__getitem__, favoured)
         ]
         costs = [
             np.abs(np.diff(paths[0], axis=0, prepend=q[None])).sum() + errors.sum() / FAITHFUL
             for paths, errors in tried
         ]
-        choices.append(int(np.argmin(costs)))
-        q = tried[choices[-1]][0][0, -1]
+        choices.append(favoured[best := int(np.argmin(costs))])
+        q = tried[best][0][0, -1]
     return tuple(choices)

@@ -8,9 +8,10 @@ import numpy as np
 
 from skillplan.geometry.arrays import Floats
 from skillplan.geometry.extremes import find_extremes
+from skillplan.geometry.splines import evaluate
 from skillplan.planning.course import Course
 from skillplan.planning.query import Request
-from skillplan.planning.settings import ROUNDING_OF_MOVES, ROUNDING_OF_WORK
+from skillplan.planning.settings import HANDLING_SPIN, HANDLING_VIGOUR, ROUNDING_OF_MOVES, ROUNDING_OF_WORK
 from skillplan.task.world import World
 from skillplan.timing.path import JointPath, Load
 from skillplan.timing.retime import retime
@@ -31,8 +32,12 @@ def paced(request: Request, course: Course, world: World, path: JointPath) -> tu
     start = (resumes.velocity, resumes.acceleration) if resumes and resumes.is_moving else None
     deviation = ROUNDING_OF_WORK if len(course.corridor.times) or marks[:-1] else ROUNDING_OF_MOVES
     goal = request.goal.joints if request.goal else None
+    handling = course.lesson and course.lesson.route.handling
+    is_handling = bool(handling and (handling.holds or handling.motions))
+    steady = _steady_paces(request, course, path) if is_handling else np.inf
     for _ in range(4):  # what the limits take from a wanted duration is made up elsewhere
-        paces = _paces(course, world, path.knots, pace)
+        paces = np.minimum(_paces(course, world, path.knots, pace), steady)
+        vigour = HANDLING_VIGOUR if is_handling and pace > 1 else 1.0
         timed = retime(
             request.robot,
             path,
@@ -43,6 +48,7 @@ def paced(request: Request, course: Course, world: World, path: JointPath) -> tu
             duration=duration,
             deviation=deviation,
             goal=goal,
+            vigour=vigour,
         )
         if timed.failure or is_even or not duration or timed.trajectory.duration < duration + 1 / DEFAULT_RATE:
             break
@@ -67,6 +73,18 @@ def _paces(course: Course, world: World, knots: Floats, pace: float) -> Floats:
         places = course.phases_at(knots) * len(world.paces)
         firsts, ends = np.floor(places[:-1] + 1e-6).astype(int), np.ceil(places[1:] - 1e-6).astype(int)
         np.minimum(paces, [world.paces[first:end].min(initial=np.inf) for first, end in zip(firsts, ends)], out=paces)
+    return paces
+
+
+def _steady_paces(request: Request, course: Course, path: JointPath) -> Floats:
+    """(segments,) at which the hand turns no faster than `HANDLING_SPIN`, or than it was taught to in work."""
+    times = np.interp(np.arange(3 * len(path.knots) - 2) / 3, np.arange(len(path.knots)), path.knots)
+    turns = request.robot.tool_poses(evaluate(*path, times, 0))[1]
+    angles = 2 * np.arccos(np.abs(np.einsum("ij,ij->i", turns[1:], turns[:-1])).clip(max=1))
+    paces: Floats = HANDLING_SPIN / ((angles / np.diff(times)).reshape(-1, 3).max(axis=1) + 1e-9)
+    for stage in course.stages:
+        if stage.is_work:
+            np.maximum(paces, (times[1::3] > stage.begin) & (times[1::3] < stage.end), out=paces)
     return paces
 
 

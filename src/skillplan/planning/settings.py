@@ -35,6 +35,10 @@ EASING = 0.5  # s over which a recording that was cut in motion is brought to re
 # Radians by which bounding the jerk may round a path off. They matter under a low jerk limit, where more is quicker.
 ROUNDING_OF_WORK, ROUNDING_OF_MOVES = 0.001, 0.005
 
+# Pace, in a skill that handles things. An arm that is run at its limits lags by more than such work allows.
+HANDLING_SPIN = 1.0  # rad/s at which the hand may turn
+HANDLING_VIGOUR = 0.4  # of the acceleration limits
+
 # The spline's knots.
 KNOT_SPACING = 0.45  # rad along a way that was sampled
 TOOL_KNOT_SPACING = 0.05  # m of the tool's path, in a skill

@@ -2,36 +2,41 @@
 
 from __future__ import annotations
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
+from skillplan.collision.checker import Checker
+from skillplan.collision.mode import Mode
 from skillplan.geometry.pose import Pose
+from skillplan.geometry.shapes import Shape
 from skillplan.scene.scene import Scene
 from skillplan.skill.handling.gripper import Hold
 from skillplan.skill.handling.record import Handling
 from skillplan.skill.handling.surroundings import Surroundings
 from skillplan.skill.handling.transforms import pose_of
 from skillplan.skill.route import Route
-from skillplan.task.clamping import TOUCH
+from skillplan.task.clamping import TOUCH, grasp_of
 from skillplan.task.cues import Contacts, Cues
+from skillplan.task.flying import joints_at
 from skillplan.task.hand import Hand
 
 _MOST_BACK_OFF = 0.004  # m by which a hand may grasp less deeply, to keep its fingertips off the support
+_SHALLOWER = 0.012  # m, if the load would be held even twice as much less deeply
+_SAME_WIDTH = 0.1  # of the stroke
 _UPRIGHT = 0.98  # the cosine between an object's axis and the vertical
 
 
 class Grip(NamedTuple):
     """Stages `first` to `last` share one of the `alternatives`: poses to post-multiply onto the tool's.
 
-    The first `favoured` are as good as each other. The rest are for when those fail.
+    Those at the places in `favoured` are as good as each other. The rest are for when those fail.
     """
 
     first: int
     last: int
     alternatives: tuple[Pose, ...]
-    favoured: int = 2
+    favoured: tuple[int, ...] = (0,)
 
 
 def turnable(route: Route, cues: Cues) -> list[tuple[int, int]]:
@@ -60,22 +65,39 @@ def back_off(hand: Hand, gaps: list[Contacts], holds: list[Hold]) -> Pose | None
     return Pose(-min(TOUCH - min(near), _MOST_BACK_OFF) * hand.forward) if near else None
 
 
-def quarter_turn(handling: Handling, scene: Scene, holds: list[Hold]) -> Pose | None:
-    """The tool's displacement that grasps a load from its next side, if it looks the same from there.
+def other_grasps(hand: Hand, handling: Handling, scene: Scene, holds: list[Hold]) -> list[Pose]:
+    """Displacements of the tool that hold a load as well as the taught grasp does: less deeply, or by its next side.
 
-    The load is put down just as it was taught to be, so this holds for one whose sides differ by a label, too.
+    The load itself still goes just as it was taught to.
     """
     name = holds[0].object if len(holds) == 1 else None
-    if name is None or name not in scene.names or not holds[0].loose or not holds[0].closing:
-        return None
-    if any(hold.object == name for hold in handling.holds[: handling.holds.index(holds[0])]):
-        return None
-    X_WO = scene.obstacles[scene.index(name)].pose
-    ups = np.abs(X_WO.matrix[2, :3])
-    turn = Pose(orientation=(np.eye(4)[np.argmax(ups)] + np.eye(4)[3]) / math.sqrt(2))
-    turned = (X_WO @ turn).apply(Surroundings(scene, {}).surface(name))
-    # The points of a compound's parts may lie inside other parts.
-    if ups.max() < _UPRIGHT or scene.only([name]).distance(turned).max() > TOUCH / 2:
-        return None
-    X_TO = pose_of(handling.tool[holds[0].closing[1]]).inverse() @ X_WO
-    return X_TO @ turn @ X_TO.inverse()
+    if hand.jaws is None or name not in scene.names or not holds[0].loose or not holds[0].closing:
+        return []
+    shape = scene.obstacles[scene.index(str(name))]
+    if not isinstance(shape, Shape) or any(
+        hold.object == name for hold in handling.holds[: handling.holds.index(holds[0])]
+    ):
+        return []
+    X_TO, found = pose_of(handling.tool[holds[0].closing[1]]).inverse() @ shape.pose, []
+    taught, shallow = (
+        grasp_of(hand, tuple(hand.strokes), shape, Pose(depth * hand.forward) @ X_TO) for depth in (0, 2 * _SHALLOWER)
+    )
+    if taught and shallow and abs(shallow.stop - taught.stop) < _SAME_WIDTH:
+        found.append(Pose(-_SHALLOWER * hand.forward))
+    ups = np.abs(shape.pose.matrix[2, :3])
+    turn = Pose(orientation=np.eye(4)[np.argmax(ups)] + np.eye(4)[3])
+    turned = (shape.pose @ turn).apply(Surroundings(scene, {}).surface(shape.name))
+    if ups.max() > _UPRIGHT and scene.only([shape.name]).distance(turned).max() < TOUCH / 2:
+        found.append(X_TO @ turn @ X_TO.inverse())
+    return found
+
+
+def with_room(grip: Grip, hand: Hand, scene: Scene, tool: Pose, mode: Mode, load: str | None) -> Grip:
+    """The grip, favouring the first of its grasps for which the open hand has room at the taught pose `tool`."""
+    checker, count = Checker(hand.flying, scene, [mode]), len(grip.favoured)
+    for first in range(0, len(grip.alternatives), count):
+        poses = [tool @ each for each in grip.alternatives[first : first + count]]
+        tight = {row for row, contact in checker.approaches(joints_at(poses), TOUCH / 2) if contact.other != load}
+        if len(tight) < count:
+            return grip._replace(favoured=tuple(first + row for row in range(count) if row not in tight))
+    return grip

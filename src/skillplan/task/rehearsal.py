@@ -20,7 +20,7 @@ from skillplan.task.clamping import TOUCH
 from skillplan.task.cues import Contacts, Cues, Span, gripping, holds_of
 from skillplan.task.enactment import Enactment
 from skillplan.task.flying import TOOL_POINT, joints_at
-from skillplan.task.grips import Grip, back_off, quarter_turn, turnable
+from skillplan.task.grips import Grip, back_off, other_grasps, turnable
 from skillplan.task.hand import Hand
 from skillplan.task.props import Props, radius_of
 from skillplan.task.resting import GIVE
@@ -48,7 +48,7 @@ def rehearse(route: Route, hand: Hand, scene: Scene | None, state: WorldState) -
     if handling is None or route.orientations is None:
         return Rehearsal(cues, ())
     turns = (IDENTITY, hand.symmetry.turn) if hand.symmetry else (IDENTITY,)
-    grips = [Grip(first, last, turns, len(turns)) for first, last in turnable(route, cues)]
+    grips = [Grip(first, last, turns, tuple(range(len(turns)))) for first, last in turnable(route, cues)]
     if scene is None:
         return Rehearsal(cues, tuple(grips))
     scene = with_objects(scene, handling.objects)
@@ -59,8 +59,8 @@ def rehearse(route: Route, hand: Hand, scene: Scene | None, state: WorldState) -
         holds = [hold for hold in cues.holds if first <= hold.span(len(route.phases))[0] < last]
         back = back_off(hand, [found for cut, found in gaps.items() if first <= cut < last], holds) or IDENTITY
         offsets.update(dict.fromkeys(range(grip.first, grip.last + 1), back))
-        quarter = quarter_turn(handling, scene, holds) if hand.symmetry and cues.holds == handling.holds else None
-        sides = [back, quarter @ back] if quarter else [back]
+        others = other_grasps(hand, handling, scene, holds) if cues.holds == handling.holds else []
+        sides = [back, *(other @ back for other in others)]
         grips[index] = grip._replace(alternatives=tuple(side @ turn for side in sides for turn in turns))
     if any(offset is not IDENTITY for offset in offsets.values()):
         gaps = _gaps(route, handling, cues, hand, scene, offsets)

@@ -9,6 +9,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from skillplan.collision.mode import Mode
 from skillplan.geometry.arrays import Floats
 from skillplan.geometry.pose import Pose
 from skillplan.geometry.shapes import Shape
@@ -22,6 +23,7 @@ from skillplan.skill.skill import Skill
 from skillplan.task.clamping import signature
 from skillplan.task.enactment import Enactment
 from skillplan.task.grips import Grip as Grip
+from skillplan.task.grips import with_room
 from skillplan.task.hand import Hand, hand_of
 from skillplan.task.props import Props
 from skillplan.task.rehearsal import Rehearsal, rehearse
@@ -68,7 +70,7 @@ class Script:
             self._first = (
                 min(bisect_right(self.cues.cuts, phase * (len(route.phases) - 1) + 1e-9), len(self.cues.cuts) - 1) - 1
             )
-            self.grips = list(rehearsal.grips)
+            self.grips = [self._with_room(grip) for grip in rehearsal.grips]
         if self.state.grip is not None:
             self.grips = self._continued(self.state.grip)
 
@@ -87,6 +89,17 @@ class Script:
             failure = replace(failure, time=None, stage=stage.name)
         events = tuple(sorted((*world.events, *self._touches(enacted)), key=lambda event: event.phase))
         return replace(world, states=self._with_grips(world.states, cuts, tools), events=events, failure=failure)
+
+    def _with_room(self, grip: Grip) -> Grip:
+        route, stage = self.route, self.route.stages[grip.first]
+        if len(grip.alternatives) == len(grip.favoured) or route.orientations is None or self.phase > 0:
+            return grip
+        state, load = next(
+            (h.closing[0], h.object) for h in self.cues.holds if h.closing and h.closing[0] >= stage.first
+        )
+        tool = pose_of(np.concatenate([route.positions[state], route.orientations[state]]))
+        mode = Mode(self._hand.fingers_at(self._hand.strokes, 0.0, 0.0), poses=self.state.mode.poses)
+        return with_room(grip, self._hand, self._props.scene, tool, mode, load)
 
     def _continued(self, turn: Pose) -> list[Grip]:
         """The grips, when the hand is already one way round: in the midst of a grip, or with a load."""

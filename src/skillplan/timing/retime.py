@@ -48,6 +48,7 @@ def retime(
     duration: float | None = None,
     deviation: float = 1e-3,
     goal: Sequence[float] | None = None,
+    vigour: float = 1.0,
 ) -> Timed:
     """Time a path from rest, or from a moving start, to rest. Unless it fails, the result has passed `limit_failure`.
 
@@ -60,12 +61,13 @@ def retime(
         deviation: radians or metres by which smoothing may leave the path. It binds only under a low jerk limit,
             where more of it gives a quicker motion.
         goal: the path's last point, if the result is to end on it to the last bit.
+        vigour: the share of the acceleration limits that a change of pace may use.
     """
     moving = np.array(start) if start is not None and (start[0].any() or start[1].any()) else _AT_REST
     first, last = float(path.knots[0]), float(path.knots[-1])
     inner = np.array(sorted({mark for mark in map(float, marks) if first < mark < last}))
     request = Request(
-        robot, path, paces, load_table(loads), inner, moving, None if len(moving) else duration, deviation, goal
+        robot, path, paces, load_table(loads), inner, moving, None if len(moving) else duration, deviation, goal, vigour
     )
     return _as_it_is(request) or _within_limits(request)
 
@@ -75,6 +77,8 @@ def _within_limits(request: Request) -> Timed:
     robot, is_moving = request.robot, len(request.start) > 0
     is_quickest = not is_moving and min(request.paces.tolist()) == math.inf
     window, budget = _first_budget(robot, request.deviation, is_moving or len(request.marks) > 0, is_quickest)
+    if request.vigour < 1:
+        budget = budget._replace(acceleration=request.vigour * budget.acceleration)
     # Merging segments keeps the joints' own limits, but may cost the headroom of the others.
     merging = _MERGING if math.isinf(robot.max_tool_speed) else _MERGING / 100
     for attempt in range(_ATTEMPTS):
@@ -118,7 +122,7 @@ def _as_it_is(request: Request) -> Timed | None:
 
 
 def _attempt(request: Request, window: Window, budget: Budget, merging: float, holding: bool) -> Timed:
-    robot, path, paces, loads, marks, start, duration, _, _ = request
+    robot, path, paces, loads, marks, start, duration, *_ = request
     q = path.spline[0, 0]
     begin, pace, history = float(path.knots[0]), math.nan, q
     if len(start):

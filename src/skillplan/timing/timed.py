@@ -33,6 +33,7 @@ class Request(NamedTuple):
     duration: float | None
     deviation: float
     goal: Sequence[float] | None
+    vigour: float = 1.0
 
 
 class Slowdown(NamedTuple):
