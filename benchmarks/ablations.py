@@ -1,4 +1,4 @@
-"""What each part of the planner earns: plan the skill suites with that one part taken away.
+"""What each part of the planner earns: plan the skill suites and the Fetch's moves with that one part taken away.
 
 python benchmarks/ablations.py [EVERY]
 
@@ -16,7 +16,7 @@ from common import SKILL_SUITES, Suite
 
 from skillplan.factors.corridor import NO_CORRIDOR
 from skillplan.factors.skill_prior import NO_PRIOR
-from skillplan.planning import candidates, knots, reference, settings, solution
+from skillplan.planning import candidates, knots, margins, reference, solution
 
 
 def posterior(change):
@@ -61,8 +61,8 @@ ABLATIONS = {
     ),
     "fitting the prior's mean": lambda: patch.object(reference, "spline_fit", unfitted),
     "fitting knots to the work": lambda: patch.object(knots, "FIT", np.inf),
-    "sampling before solving": lambda: patch.object(settings, "MENDABLE_DEPTH", np.inf),
-    "the taught first guess": lambda: patch.object(settings, "MENDABLE_DEPTH", -1.0),
+    "sampling before solving": lambda: patch.object(margins.Margins, "is_deep", lambda *_: False),
+    "the taught first guess": lambda: patch.object(margins.Margins, "is_deep", lambda *_: True),
     "later attempts": first_guess_only,
     "denser later attempts": never_denser,
 }
@@ -71,7 +71,7 @@ ABLATIONS = {
 def run(every):
     """For each problem: the tool's path or None, the attempts, and the seconds."""
     rows = []
-    for suite in map(Suite, SKILL_SUITES):
+    for suite in map(Suite, (*SKILL_SUITES, "fetch_mbm")):
         suite.plan(suite.problems[0])
         for problem in suite.problems[::every]:
             began = time.process_time()

@@ -149,7 +149,12 @@ class Judge(ExactArm):
 
     def world(self, obstacles=(), held=(), allowed=(), with_self=True):
         """The robot with held shapes, among obstacles; `allowed` lists (link, obstacle) names that may touch."""
-        parts, names, pairs, moving = list(self.parts), list(self.links), list(self.pairs) * with_self, list(self.moving)
+        parts, names, pairs, moving = (
+            list(self.parts),
+            list(self.links),
+            list(self.pairs) * with_self,
+            list(self.moving),
+        )
         tool = self.model.frames[self.model.getFrameId(self.tool, pin.BODY)]
         for shape in held:
             carrier = self._carrier(tool.parentJoint)

@@ -46,7 +46,7 @@ def make_problem(rng, skill, robot):
         return None
     start = direct.trajectory.positions[0]
     route = skill.routes[0]
-    phase = rng.uniform(0.3, 0.7) * route.phases[~route.work].max(initial=0.0)
+    phase = rng.uniform(0.3, 0.7) * route.phases[route.work.argmax()]
     via = robot.tool_pose(direct.trajectory.at(phase * direct.trajectory.duration)).position + rng.normal(0, 0.08, 3)
     detour = sp.reproduce(skill, robot, start, via=[sp.Target(via, phase=max(phase, 0.05))], time_budget=0.05)
     if not detour.ok:
@@ -72,6 +72,9 @@ def main(count, seed):
             rng = np.random.default_rng(seed)
             problems = [problem for _ in range(count) if (problem := make_problem(rng, skill, robot))]
             plans = [timed(sp.reproduce, skill, robot, *problem) for problem in problems]
+            for plan, _ in plans:
+                if not plan.ok:
+                    print(f"  {name} on {robot_name}: {plan.reason}")
             solved += sum(plan.ok for plan, _ in plans)
             milliseconds += [spent for _, spent in plans]
             row.append(f"{robot_name} {sum(plan.ok for plan, _ in plans)}/{len(plans)}")
