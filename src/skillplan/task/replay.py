@@ -11,9 +11,9 @@ import numpy as np
 from skillplan.geometry.arrays import Floats
 from skillplan.robot.robot import Robot
 from skillplan.scene.scene import Scene
-from skillplan.skill.handling.episodes import is_carry
+from skillplan.skill.handling.episodes import TOPPLED, is_carry
 from skillplan.skill.handling.gripper import Hold, names_gripper, stated_sense, switches
-from skillplan.skill.handling.transforms import pose_of
+from skillplan.skill.handling.transforms import pose_of, tilts
 from skillplan.skill.lengths import norms
 from skillplan.skill.skill import Skill
 from skillplan.task.cues import Cues, Span, holds_of
@@ -41,9 +41,7 @@ def replay(trajectory: Trajectory, robot: Robot, scene: Scene, skills: Sequence[
     tool = np.hstack(robot.tool_poses(trajectory.at(times)))
     channels = {name: trajectory.channel_at(name, times) for name in trajectory.channels}
     gripper, holds = _holds(hand, channels, times[1] - times[0], skills)
-    holds = tuple(
-        replace(h, loose=not (h.closing and h.opening) or is_carry(tool[slice(*h.shut(count))])) for h in holds
-    )
+    holds = tuple(replace(hold, loose=_is_loose(hold, tool)) for hold in holds)
     extremes = {name: _extremes(times, channels[name], *signal) for name, signal in trajectory.channels.items()}
     cues = Cues(times, channels, gripper, holds, _spans(tool, holds), extremes=extremes)
     motions = []
@@ -65,6 +63,14 @@ def _holds(
             sense = taught.get(name) or stated_sense(name, values) or found[0].sign
             return name, holds_of(values, step, int(np.sign(drive.closed - drive.open)) if drive else sense)
     return None, ()
+
+
+def _is_loose(hold: Hold, tool: Floats) -> bool:
+    """Whether what is held would fall if let go: it has been lifted, and not swung about a hinge."""
+    path = tool[hold.shut(len(tool))[0] : hold.shut(len(tool))[1] + 1]
+    if not (hold.closing and hold.opening and len(path)):
+        return True
+    return is_carry(path) or bool(path[-1, 2] - path[0, 2] > _WORK_REACH / 2 and tilts(path[0], path[-1]) < TOPPLED)
 
 
 def _extremes(times: Floats, sampled: Floats, stamps: Floats, values: Floats) -> Floats:

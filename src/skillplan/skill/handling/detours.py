@@ -61,6 +61,10 @@ def widened(take: Take, first: int, last: int, window: tuple[int, int], reach: f
     points = take.tool[:, :3]
     before = np.flatnonzero(norms(points[:first] - points[first]) >= reach).max(initial=0)
     after = last + np.flatnonzero(norms(points[last:] - points[last]) >= reach).min(initial=take.count)
+    # What would be left at either end of the take is too short to be travel.
+    before *= bool(norms(points[: before + 1] - points[before]).max() >= APPROACH)
+    if after < take.count and norms(points[after:] - points[after]).max() < APPROACH:
+        after = take.count
     return max(int(before), window[0]), min(int(after), window[1])
 
 

@@ -74,11 +74,11 @@ class Carry:
             return [], in_hand
         begin = self.hold.closing[0]
         values = take.example.channels[str(take.gripper)]
-        wide, shut = values[begin], float(np.median(values[first : last + 1]))
+        shut = float(np.median(values[first : last + 1]))
         earliest = min(
             [begin, *(h.span(take.count)[0] for h in take.fumbles if self.window[0] <= h.span(take.count)[0] < begin)]
         )
-        wide = take.sense * min(take.sense * wide, take.sense * values[earliest])
+        wide = take.sense * (take.sense * values[max(earliest - round(_GRIP / take.step), 0) : begin + 1]).min()
         approach = self._clear_of(grasp, np.arange(earliest, self.window[0] - 1, -1))
         lift = self._clear_with(grasp, np.arange(sets_off, (sets_off + last) // 2 + 1), in_hand)
         segments = [
