@@ -55,6 +55,14 @@ def test_a_straight_move_takes_hardly_longer_than_bang_bang(arms, distance):
     assert least < timed.trajectory.duration < 1.005 * least + 0.032
 
 
+def test_a_controller_that_ignores_accelerations_stays_close(arm):
+    path = random_move(np.random.default_rng(8))
+    quintic = retime(arm.robot, path, paced(path)).trajectory
+    cubic = sp.Trajectory(quintic.joint_names, quintic.times, quintic.positions, quintic.velocities)
+    times = np.linspace(0, quintic.duration, 2000)
+    assert np.abs(cubic.at(times) - quintic.at(times)).max() <= 1e-4
+
+
 def test_a_polyline_stops_at_its_corners_and_a_still_path_stays_still(arm):
     corners = np.random.default_rng(1).uniform(-1, 1, (4, 4))
     path = b_spline(corners.repeat(3, axis=0), 3.0)

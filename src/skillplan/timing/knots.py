@@ -10,6 +10,7 @@ from skillplan.geometry.splines import differentiated, hermite, polynomial, valu
 from skillplan.jit import kernel
 from skillplan.robot.limits import JointLimits
 
+_FROM_CUBIC = 1e-4  # rad or m by which a controller that ignores accelerations may leave a long segment
 _PROBES = 6  # points at which a long segment is compared with the steps that it replaces
 
 
@@ -77,6 +78,7 @@ def _merge(
             low, high = hull(c)
             start = states[0, first, dof]
             fits = low >= min(lower[dof], start) and high <= max(upper[dof], start)
+            fits &= max(abs(c[4] + 2 * c[5]), abs(c[4] + 3 * c[5])) / 16 <= _FROM_CUBIC
             for inner in range(1, length, max(length // _PROBES, 1)):
                 fits &= abs(value_at(c, inner / length) - states[0, first + inner, dof]) <= tolerance
             for limit in (velocity[dof], acceleration[dof], jerk[dof]):
