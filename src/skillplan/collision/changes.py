@@ -60,7 +60,9 @@ def changing_checks(model: Model, scene: Scene, modes: Sequence[Mode]) -> Checks
         in_hand[:, a] & in_hand[:, b]
     )
     pushed = (is_moving[:, a] | is_moving[:, b]) & ~(on_arm[:, a] | on_arm[:, b]) & (~is_link | is_fixture[a])
-    measures = np.where(arm_parts, np.where(is_pair, SIGNED_DISTANCE, DISTANCE), np.where(pushed, OVERLAP, NOTHING))
+    measures = np.where(
+        arm_parts, np.where(is_pair | ~is_link, SIGNED_DISTANCE, DISTANCE), np.where(pushed, OVERLAP, NOTHING)
+    )
 
     # An obstacle is either carried or left in the world, and a check's levers allow for both.
     growth = np.append(
@@ -93,7 +95,7 @@ def changing_checks(model: Model, scene: Scene, modes: Sequence[Mode]) -> Checks
         checks,
         levers,
         levers.T.copy(),
-        np.hstack([np.full((len(modes), old), DISTANCE), measures]),
+        np.hstack([plain.arm.measures.repeat(len(modes), axis=0), measures]),
         np.concatenate([plain.arm.first_slack, np.where(measures[0] == NOTHING, np.inf, -np.inf)]),
         placed,
         placements,

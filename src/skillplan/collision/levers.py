@@ -40,11 +40,13 @@ def _fill_reaches(robot: Robot, row: int, points: Floats, radius: float, reaches
 
     The body stays within `radius` of the hull of `points`, whatever the joints passed so far do.
     """
+    limits = np.array([robot.hard_lower, robot.hard_upper])
+    limits = np.where(np.isfinite(limits), limits, [robot.lower, robot.upper])
     while row > 0:
         joint = robot.joints[row]
         if joint["kind"] == PRISMATIC:
             reaches[row] = 1.0
-            ends = joint["multiplier"] * np.array([robot.lower, robot.upper])[:, joint["dof"]] + joint["offset"]
+            ends = joint["multiplier"] * limits[:, joint["dof"]] + joint["offset"]
             points = np.vstack([points + np.array([0, 0, end]) for end in ends])
         else:
             radial = np.hypot(points[:, 0], points[:, 1])

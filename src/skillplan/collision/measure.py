@@ -38,7 +38,7 @@ from skillplan.geometry.vectors import (
     untransform,
 )
 from skillplan.jit import inlined, subroutine
-from skillplan.scene.blocks import WIDTH, block_distances
+from skillplan.scene.blocks import WIDTH, near_lanes
 
 _SLIDING = 5e-4  # m by which a moving obstacle may overlap one that it slides along
 _X_WW = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0), (0.0, 0.0, 0.0))
@@ -112,7 +112,7 @@ def _is_far(state: Record, distance: float) -> bool:
 @inlined
 def _against_scene(space: Workspace, body: Record) -> None:
     """Against the obstacles that are no bodies."""
-    state, world, stack, lanes = space.state[0], space.solids[SECOND_BODY], space.stack[PAIR_STACK_SIZE:], space.lanes
+    state, world, stack = space.state[0], space.solids[SECOND_BODY], space.stack[PAIR_STACK_SIZE:]
     world.count, world.padding, world.is_link, state.spread[SECOND_BODY] = 1, 0.0, False, 0.0
     store_frame(world.frames[0], _X_WW)
     centre = transform(load_frame(space.solids[FIRST_BODY].frames[0]), load(body.centre))
@@ -123,9 +123,12 @@ def _against_scene(space: Workspace, body: Record) -> None:
     while top:
         top -= 1
         block = stack[top]
-        block_distances(space.blocks, block, centre, lanes)
+        near, least = near_lanes(space.blocks, block, centre, state.reach + radius)
+        state.least = min(state.least, max(least - radius, state.reach))
         for lane in range(WIDTH):
-            if _is_far(state, lanes[lane] - radius):
+            if not near >> lane or state.is_done:
+                break
+            if not near >> lane & 1:
                 continue
             row = space.contents[block, lane]
             if row < 0:

@@ -11,7 +11,7 @@ import numpy as np
 from skillplan.collision.fingers import Fingers
 from skillplan.collision.levers import levers_between, robot_reaches
 from skillplan.collision.pairs import fixtures
-from skillplan.collision.workspace import BODY, DISTANCE, PLACEMENT, SCENE, Arm
+from skillplan.collision.workspace import BODY, DISTANCE, PLACEMENT, SCENE, SIGNED_DISTANCE, Arm
 from skillplan.geometry.arrays import Bools, Floats
 from skillplan.geometry.parts import Store
 from skillplan.robot.robot import Robot
@@ -78,7 +78,7 @@ class Model:
             checks,
             levers,
             levers.T.copy(),
-            measures=np.full((1, count), DISTANCE),
+            measures=np.where(self.is_held[checks[:, 0]] & ~is_self, SIGNED_DISTANCE, DISTANCE)[None].copy(),
             first_slack=np.full(count, -np.inf),
             placed=np.arange(links)[None].copy(),
             placements=self.placements,

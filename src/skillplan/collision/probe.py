@@ -15,7 +15,7 @@ from skillplan.jit import inlined, subroutine
 from skillplan.native import call
 from skillplan.robot.kinematics import add_point_gradient, place_frames
 
-__all__ = ["CONTACT", "SCENE", "Arm", "Workspace", "add_contact_gradient", "enter", "probe"]
+__all__ = ["CONTACT", "SCENE", "Arm", "Workspace", "add_contact_gradient", "enter", "probe", "probe_again"]
 
 
 @inlined
@@ -32,14 +32,19 @@ def measure(space: Workspace, check: int, reach: float, count: int, sought: int)
 
 
 @subroutine
+def _charge(space: Workspace, at: Floats, q: Floats, slack: Floats) -> None:
+    """Take from `slack` what the motion from `at` to `q` may use up, and set `at` to `q`."""
+    levers = space.arm.levers_by_dof
+    for dof in range(len(space.q)):
+        moved, at[dof] = abs(q[dof] - at[dof]), q[dof]
+        for check in range(len(slack) if moved != 0 else 0):
+            slack[check] -= levers[dof, check] * moved
+
+
+@subroutine
 def move_to(space: Workspace, q: Floats) -> None:
     """Place the frames at `q`, and charge each check's slack for the motion."""
-    slack, levers = space.slack, space.arm.levers_by_dof
-    for dof in range(len(space.q)):
-        moved = abs(q[dof] - space.q[dof])
-        space.q[dof] = q[dof]
-        for check in range(len(slack)):
-            slack[check] -= levers[dof, check] * moved
+    _charge(space, space.q, q, space.slack)
     place_frames(space.arm.joints, space.q, space.frames)
     for index, link in enumerate(space.arm.links):
         store(space.centres[index], transform(load_frame(space.frames[link.row]), load(space.arm.bodies[index].centre)))
@@ -60,6 +65,28 @@ def probe(space: Workspace, q: Floats, reach: Floats, first_only: bool) -> int:
             if count and first_only:
                 break
     return min(count, len(space.contacts))
+
+
+@subroutine
+def probe_again(space: Workspace, slot: int, q: Floats, reach: Floats) -> int:
+    """`probe`, with the help of the slack that the last call with the same `slot` found.
+
+    A solver visits each of its samples many times, and moves it less and less. Any slot gives the right answer.
+    """
+    memory, slack, dofs = space.memories[slot % len(space.memories)], space.slack, len(space.q)
+    remembered = memory[1 + dofs :]
+    if memory[0] == space.state[0].mode + 1:
+        _charge(space, memory[1:], q, remembered)
+        _charge(space, space.q, q, slack)
+        for check in range(len(slack)):
+            slack[check] = slack[check] if slack[check] > remembered[check] else remembered[check]
+    count = probe(space, q, reach, np.bool_(False))
+    memory[0] = space.state[0].mode + 1
+    for dof in range(dofs):
+        memory[1 + dof] = q[dof]
+    for check in range(len(slack)):
+        remembered[check] = slack[check]
+    return count
 
 
 @subroutine

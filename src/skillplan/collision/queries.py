@@ -23,6 +23,7 @@ APPROACH = np.dtype([("index", np.int64), ("check", np.int64), ("other", np.int6
 
 _MOST_CONTACTS = 96  # listed for one configuration
 _BLOCK_STACK_SIZE = 16 * WIDTH
+_SLOTS = 256
 _NO_ROOM = np.empty(0, APPROACH)
 _address = np.zeros(1, np.int64)
 
@@ -43,12 +44,18 @@ def new_workspace(arm: Arm, scene: Scene) -> Workspace:
         np.empty((len(arm.links), 3)),
         np.empty(_MOST_CONTACTS, CONTACT),
         np.empty(4, PLACED),
-        np.empty(WIDTH),
+        _no_memories(dofs + checks),
         np.empty(PAIR_STACK_SIZE + _BLOCK_STACK_SIZE, np.int64),
     )
     if not _address[0]:
         _address[0] = address_of(routine.measure, (space, 0, 0.0, 0, 0))
     return space
+
+
+def _no_memories(size: int) -> Floats:
+    memories = np.empty((_SLOTS, 1 + size))
+    memories[:, 0] = 0
+    return memories
 
 
 def find_contacts(

@@ -97,7 +97,9 @@ def _visit(space: Workspace, poses: _Poses, row: int, time: float, margins: Floa
     for check in place[2 : 2 + place[1]]:
         needed, margin = poses.spares[-1, check] + 4 * TOUCH, margins[check]
         if not space.slack[check] >= margin + needed:
+            space.state[0].is_always_signed = margin < 0
             measure(space, check, margin + min(needed, _CLOSE), 0, ALL)
+            space.state[0].is_always_signed = False
         poses.spares[row, check] = min(space.slack[check], 1e9) - margin
 
 

@@ -115,5 +115,5 @@ class Workspace(NamedTuple):
     centres: Floats  # (links, 3): of the links' spheres at rest, in the world
     contacts: Records
     solids: Records  # two bodies, and a part of each
-    lanes: Floats
+    memories: Floats  # (slots, 1 + dofs + checks): one more than a mode, a configuration, and the slack there
     stack: Ints

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skillplan.collision.probe import add_contact_gradient, enter, probe
+from skillplan.collision.probe import add_contact_gradient, enter, probe_again
 from skillplan.collision.workspace import Workspace
 from skillplan.geometry.arrays import Floats, Ints
 from skillplan.inference.banded import System, add_row, spread
@@ -47,7 +47,7 @@ def add_collisions(
     """`counts` (S,) is each segment's number of samples. It only grows, so that successive costs can be compared."""
     dofs = system.band.shape[1]
     q, slopes = scratch[0, :dofs], scratch[1]
-    cost, interval = 0.0, 0
+    cost, interval, slot = 0.0, 0, 0
     for s in range(len(counts)):
         matrix, step = basis.matrices[s], basis.knots[s + 1] - basis.knots[s]
         blend(controls, s, weights_at(matrix, 0.5, 1, 1.0), q)
@@ -57,13 +57,13 @@ def add_collisions(
         if not motion < 1.5 * counts[s]:
             counts[s] = min(math.ceil(motion + 1e-9), _MOST_SAMPLES) if motion < math.inf else 1
         for sample in range(1, counts[s] + 1):
-            u = sample / counts[s]
+            u, slot = sample / counts[s], slot + 1
             while interval < len(term.ends) - 1 and basis.knots[s] + u * step > term.ends[interval] + 1e-9:
                 interval += 1
             weights = weights_at(matrix, u, 0, step)
             blend(controls, s, weights, q)
             enter(space, term.modes[interval])
-            for contact in space.contacts[: probe(space, q, term.reaches[interval], False)]:
+            for contact in space.contacts[: probe_again(space, slot, q, term.reaches[interval])]:
                 clear(slopes)
                 add_contact_gradient(space, contact, -1.0, slopes)
                 floor, aim = term.floors[interval, contact.check], term.aims[interval, contact.check]

@@ -22,6 +22,7 @@ from skillplan.geometry.vectors import (
     subtract,
     transform,
     unrotate,
+    untransform,
 )
 from skillplan.jit import inlined, subroutine
 
@@ -170,6 +171,9 @@ def separation(a: Record, b: Record, normal: Vector, enough: float) -> Gap:
             best = (dot(newest, normal) - padding, normal, on_a)
         if best[0] >= enough:
             break
+        if iteration == 0 and b.count == 1 and b.kind in (BOX, CYLINDER):  # a corner over a face needs no more
+            p_B = untransform(load_frame(b.box), untransform(load_frame(b.frames[0]), on_a))
+            at_most, witness = primitive_distance(b.kind, load(b.half), p_B)[0] - padding, on_a
         if at_most - best[0] < _ABSOLUTE_TOLERANCE + relative_tolerance * abs(best[0]):
             return best[0], best[1], witness
         if iteration == 0:

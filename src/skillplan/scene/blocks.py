@@ -1,6 +1,5 @@
 """A hierarchy over a scene's parts, laid out so that vector instructions measure a block of them at once."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -16,16 +15,18 @@ WIDTH = 16  # lanes in a block
 # Each lane is a box or cylinder with a padding, and stands for a part or for a block below.
 BLOCK = np.dtype(
     [
-        ("axes", np.float64, (9, WIDTH)),
-        ("centre", np.float64, (3, WIDTH)),
-        ("half", np.float64, (3, WIDTH)),
-        ("padding", np.float64, WIDTH),  # -inf in an empty lane, and inf for what is never far away
-        ("is_round", np.float64, WIDTH),
+        ("axes", np.float32, (9, WIDTH)),
+        ("centre", np.float32, (3, WIDTH)),
+        ("half", np.float32, (3, WIDTH)),
+        ("padding", np.float32, WIDTH),  # -inf in an empty lane, and inf for what is never far away
+        ("is_round", np.float32, WIDTH),
     ]
 )
-_FIELDS = BLOCK.itemsize // (8 * WIDTH)
+_FIELDS = BLOCK.itemsize // (4 * WIDTH)
 _AXES, _CENTRE, _HALF, _PADDING = slice(0, 9), slice(9, 12), slice(12, 15), 15
 _MOST_ROOTS = 3
+_ROUNDING = 1e-6  # of a length, to allow for single precision
+_FARTHEST = 1000.0  # m; a greater distance is taken as this
 _GRID_BITS = 20  # on each axis, for the order along a Morton curve
 
 
@@ -53,10 +54,11 @@ def build_hierarchy(parts: Records) -> Hierarchy:
     return Hierarchy(blocks.reshape(-1).view(BLOCK), contents, below)
 
 
-def _in_blocks(lanes: Floats, contents: Ints) -> tuple[Floats, Ints]:
+def _in_blocks(lanes: Floats, contents: Ints) -> tuple[Records, Ints]:
     size = -(-len(lanes) // WIDTH) * WIDTH
-    filled, places = np.zeros((size, _FIELDS)), np.zeros(size, np.int64)
+    filled, places = np.zeros((size, _FIELDS), np.float32), np.zeros(size, np.int64)
     filled[: len(lanes)], filled[len(lanes) :, _PADDING], places[: len(lanes)] = lanes, -np.inf, contents
+    filled[: len(lanes), _PADDING] += _ROUNDING * np.abs(lanes[:, _CENTRE.start : _HALF.stop]).sum(axis=1)
     return filled.reshape(-1, WIDTH, _FIELDS).transpose(0, 2, 1).copy(), places.reshape(-1, WIDTH)
 
 
@@ -83,18 +85,26 @@ def _along_curve(points: Floats) -> Ints:
 
 
 @inlined
-def block_distances(blocks: Records, index: int, p: Vector, distances: Floats) -> None:
-    """Each lane's distance from a point; -inf if the point is inside its core. It has no branches."""
-    block = blocks[index]
+def near_lanes(blocks: Records, index: int, p: Vector, reach: float) -> tuple[int, float]:
+    """A bit for each lane that may be within `reach` of a point, and a lower bound on the distance of the others.
+
+    All is in 32 bits and the loop has no branches, so one vector instruction can serve every lane.
+    """
+    block, zero = blocks[index], np.float32(0)
     axes, centre, half, padding, is_round = block.axes, block.centre, block.half, block.padding, block.is_round
+    px, py, pz = np.float32(p[0]), np.float32(p[1]), np.float32(p[2])
+    limit, farthest = np.float32(max(reach, 0.0) + _ROUNDING), np.float32(_FARTHEST)
+    near, least = np.int32(0), np.int32(1e6 * _FARTHEST)
     for lane in range(WIDTH):
-        dx, dy, dz = p[0] - centre[0, lane], p[1] - centre[1, lane], p[2] - centre[2, lane]
+        dx, dy, dz = px - centre[0, lane], py - centre[1, lane], pz - centre[2, lane]
         x = abs(axes[0, lane] * dx + axes[1, lane] * dy + axes[2, lane] * dz)
         y = abs(axes[3, lane] * dx + axes[4, lane] * dy + axes[5, lane] * dz)
-        z = abs(axes[6, lane] * dx + axes[7, lane] * dy + axes[8, lane] * dz)
-        radial = math.sqrt(x * x + y * y)
-        x, y = (radial if is_round[lane] else x) - half[0, lane], (0.0 if is_round[lane] else y) - half[1, lane]
-        z -= half[2, lane]
-        x, y, z = x if x > 0 else 0.0, y if y > 0 else 0.0, z if z > 0 else 0.0
-        square = x * x + y * y + z * z
-        distances[lane] = math.sqrt(square) - padding[lane] if square > 0 or padding[lane] < 0 else -math.inf
+        z = abs(axes[6, lane] * dx + axes[7, lane] * dy + axes[8, lane] * dz) - half[2, lane]
+        radial = np.sqrt(x * x + y * y)
+        x, y = (radial if is_round[lane] else x) - half[0, lane], (zero if is_round[lane] else y) - half[1, lane]
+        x, y, z = x if x > zero else zero, y if y > zero else zero, z if z > zero else zero
+        distance = np.sqrt(x * x + y * y + z * z) * np.float32(1 - 2 * _ROUNDING) - padding[lane]
+        is_far = distance >= limit
+        near = np.int32(near | (0 if is_far else 1 << lane))
+        least = min(least, np.int32(np.float32(1e6) * (distance if is_far & (distance < farthest) else farthest)))
+    return int(near), 1e-6 * least
