@@ -11,8 +11,8 @@ from skillplan.collision.changes import changing_checks
 from skillplan.collision.meeting import fit_scene
 from skillplan.collision.mode import Mode
 from skillplan.collision.model import Model
-from skillplan.collision.pairs import candidate_pairs, may_touch_by_design, scene_checks
 from skillplan.collision.queries import find_contacts, new_workspace
+from skillplan.collision.survey import survey
 from skillplan.collision.workspace import BURIED, SCENE
 from skillplan.errors import SkillplanError
 from skillplan.failure import Contact
@@ -23,11 +23,7 @@ from skillplan.scene.scene import Scene
 EMPTY_SCENE = Scene()
 PLAIN = (Mode(),)
 
-_SURVEYED_POSES = 300  # to find the links that always touch
-_FIRST_POSES = 10  # which settle most pairs
 _MOST_LISTED = 256
-_TOUCHING = 0.001  # m
-_AMPLE = 0.1  # m; links that are ever this far apart have no limit to their room
 _models: WeakKeyDictionary[Robot, Model] = WeakKeyDictionary()
 
 
@@ -51,7 +47,7 @@ class Checker:
     def __init__(self, robot: Robot, scene: Scene, modes: Sequence[Mode] = PLAIN) -> None:
         scene = fit_scene(scene, robot)
         self.robot, self.scene, self.modes = robot, scene, modes
-        model = _models.get(robot) or _models.setdefault(robot, _survey(robot))
+        model = _models.get(robot) or _models.setdefault(robot, survey(robot))
         if scene.obstacles and not model.has_moving_shape:
             raise SkillplanError("No moving link of the robot has a shape, so it cannot be checked against obstacles.")
         first = modes[0]
@@ -63,6 +59,7 @@ class Checker:
         checks = model.plain if self.is_plain else changing_checks(model, scene, modes)
         self.arm, self._names, self.depths, self.is_pair, self.is_allowed = checks[:5]
         self.is_self, self.is_obstacle, self.with_hand, self.is_held, self.widest = checks[5:]
+        self._usual_contacts = model.usual_contacts
         self.space = new_workspace(self.arm, scene)
 
     def distances(self, configurations: Floats, reach: float | Floats, modes: int | Ints = 0) -> Floats:
@@ -105,22 +102,5 @@ class Checker:
     def _contact(self, check: int, other: int, distance: float) -> Contact:
         second = self.arm.checks[check, 1]
         name = self.scene.names[other] if second == SCENE else self._names[second]
-        return Contact(self.link_of(check), name, bool(self.is_self[check]), distance)
-
-
-def _survey(robot: Robot) -> Model:
-    """Leave out the pairs of links that touch by design, in every pose."""
-    model, pairs = Model(robot), candidate_pairs(robot)
-    lower, upper = np.nan_to_num(robot.lower, neginf=-np.pi), np.nan_to_num(robot.upper, posinf=np.pi)
-    poses = np.random.default_rng(0).uniform(lower, upper, (_SURVEYED_POSES, len(lower)))
-    space = new_workspace(model.plain_checks(pairs).arm, EMPTY_SCENE)
-    widest = find_contacts(space, poses[:_FIRST_POSES], _AMPLE, 0)[0].max(axis=0)
-    widest = np.maximum(
-        widest, find_contacts(space, poses, np.where(widest < _AMPLE, _AMPLE, -np.inf), 0)[0].max(axis=0)
-    )
-    kept = {pair: gap for pair, gap in zip(pairs, widest) if gap >= _TOUCHING or not may_touch_by_design(robot, *pair)}
-    checks = dict.fromkeys(scene_checks(robot), np.inf) | kept
-    model.plain = model.plain_checks(
-        list(checks), np.array([gap if gap < _AMPLE else np.inf for gap in checks.values()])
-    )
-    return model
+        is_usual = tuple(self.arm.checks[check].tolist()) in self._usual_contacts
+        return Contact(self.link_of(check), name, bool(self.is_self[check]), distance, is_usual)

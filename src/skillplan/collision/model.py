@@ -50,6 +50,7 @@ class Model:
         self.off_hand: list[int] = np.flatnonzero(~self.with_hand).tolist()
         self.fixture_links: list[int] = np.flatnonzero(self.is_fixture).tolist()
         self.has_moving_shape = np.count_nonzero(links["row"]) > len(robot.held)
+        self.usual_contacts: set[tuple[int, int]] = set()  # checked, though they may overlap by design
         self._links: dict[str, list[int]] = {}
         self.plain = self.plain_checks([])
 

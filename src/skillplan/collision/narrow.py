@@ -57,6 +57,15 @@ def rough_gap(space: Workspace, a_row: int, b_row: int, guess: Vector) -> Gap:
     return separation(a, b, guess, reach)
 
 
+@inlined
+def _is_in_doubt(state: Record, a: Record, b: Record, gap: float) -> bool:
+    """Whether exact shapes could answer otherwise than two parts that are this near."""
+    if (a.kind != HULL and b.kind != HULL) or (state.first_only and state.reach > EXACT_WITHIN):
+        return False
+    at_most = gap + a.padding * (a.kind == HULL) + b.padding * (b.kind == HULL)
+    return not (a.is_filled and b.is_filled and at_most < (state.reach if state.first_only else 0.0))
+
+
 @subroutine
 def between_parts(space: Workspace, a_row: int, b_row: int, guess: Vector) -> None:
     """Measure a part of each of the two bodies. `guess` is a likely normal."""
@@ -66,8 +75,7 @@ def between_parts(space: Workspace, a_row: int, b_row: int, guess: Vector) -> No
     if state.is_signed and (gap[0] < state.reach or a.root >= 0 or b.root >= 0):
         gap = _signed(space, gap)
     a_part, b_part = a_parts.rows[a_row], b_parts.rows[b_row]
-    is_settled = state.first_only and state.reach > EXACT_WITHIN  # no exact distance could put it beyond reach
-    if gap[0] < min(state.reach, EXACT_WITHIN) and not is_settled and (a_part.kind == HULL or b_part.kind == HULL):
+    if gap[0] < min(state.reach, EXACT_WITHIN) and _is_in_doubt(state, a_part, b_part, gap[0]):
         a_row, b_row = a_part.owner if a.is_link else a_row, b_part.owner if b.is_link else b_row
         enough = min(max(state.reach, 0.0) + _AHEAD, EXACT_WITHIN)
         if state.refined[0] != a_row or state.refined[1] != b_row:

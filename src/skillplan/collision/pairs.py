@@ -5,8 +5,13 @@ from itertools import combinations
 import numpy as np
 
 from skillplan.collision.workspace import SCENE
-from skillplan.geometry.arrays import Bools
+from skillplan.geometry.arrays import Bools, Floats, Record
+from skillplan.geometry.convex import BOX, CYLINDER, primitive_distance
+from skillplan.geometry.vectors import load
+from skillplan.robot.kinematics import REVOLUTE, world_frames
 from skillplan.robot.robot import Robot
+
+_ON_AXIS = 0.001  # m
 
 
 def scene_checks(robot: Robot) -> list[tuple[int, int]]:
@@ -42,6 +47,47 @@ def may_touch_by_design(robot: Robot, a: int, b: int) -> bool:
         rules is None or not names <= robot.description.collision.keys() or (neighbours and names not in rules.enabled)
     )
     return bool(excusable) and names.isdisjoint(shape.name for shape in robot.held)
+
+
+def meet_at_one_joint(robot: Robot, a: int, b: int) -> bool:
+    """Whether two links are the tubes on either side of an elbow, though other joints lie between their frames.
+
+    Each must be one cylinder or sphere that reaches the elbow, and that the other joints only spin about its own axis.
+    They are then as a link and its parent, whose overlap stands for a joint's housing.
+    """
+    body, joints = robot.body, robot.joints
+    a, b = sorted((a, b), key=lambda link: body.links["row"][link])
+    between, row = [], body.links["row"][b]
+    while row > body.links["row"][a]:
+        between.insert(0, row)
+        row = joints["parent"][row]
+    owners = [set(body.cells["owner"][link["hull"] + 1 : link["end"]].tolist()) for link in body.links[[a, b]]]
+    if row != body.links["row"][a] or len(between) < 2 or len(owners[0]) + len(owners[1]) > 2:
+        return False
+    frames = world_frames(joints, np.zeros(len(robot.joint_names)))
+    tubes = [(body.parts.rows[min(own)], frames[body.links["row"][link]]) for own, link in zip(owners, (a, b))]
+    if (joints["kind"][between] != REVOLUTE).any():
+        return False
+    for tube, end in zip(tubes, (0, -1)):
+        while len(between) > 1 and _only_spins(*tube, frames[between[end]]):
+            between.pop(end)
+    return len(between) == 1 and all(_reaches(*tube, frames[between[0], 3]) for tube in tubes)
+
+
+def _radius(part: Record) -> float:
+    """Of a cylinder or a sphere; zero for any other shape."""
+    return float(part["half"][0] if part["kind"] == CYLINDER else part["padding"] * (part["kind"] == BOX))
+
+
+def _only_spins(part: Record, X_WL: Floats, X_WJ: Floats) -> bool:
+    length = part["half"][2] * part["frame"][2]
+    ends = np.array([part["centre"] - length, part["centre"] + length]) @ X_WL[:3] + X_WL[3]
+    return _radius(part) > 0 and bool(np.linalg.norm(np.cross(ends - X_WJ[3], X_WJ[2]), axis=1).max() < _ON_AXIS)
+
+
+def _reaches(part: Record, X_WL: Floats, p_W: Floats) -> bool:
+    p = part["frame"][:3] @ (X_WL[:3] @ (p_W - X_WL[3]) - part["centre"])
+    return bool(0 < _radius(part) >= primitive_distance(part["kind"], load(part["half"]), load(p))[0] - part["padding"])
 
 
 def fixtures(robot: Robot) -> Bools:

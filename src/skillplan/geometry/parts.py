@@ -45,6 +45,7 @@ PART = np.dtype(
         ("first", np.int64),  # the first vertex, or a grid's first value
         ("end", np.int64),
         ("resolution", np.float64),
+        ("is_filled", np.bool_),  # all of it, less its padding if it is a cell, is truly solid
     ],
     align=True,
 )
@@ -90,19 +91,19 @@ class PartList:
         else:
             kind, half, padding = BOX, ORIGIN, shape.radius
         radius = math.hypot(*half[kind == CYLINDER :]) + padding
-        self._rows.append((kind, owner, frame, frame[3], radius, half, padding, 0, 0, 0, 0.0))
+        self._rows.append((kind, owner, frame, frame[3], radius, half, padding, 0, 0, 0, 0.0, True))
 
     def add_tree(self, owner: int, frame: Frame, tree: BoxTree, padding: float = 0.0) -> None:
         centre, half = transform(frame, tree.nodes[0]["centre"].tolist()), tree.nodes[0]["half"].tolist()
         places = self._node_count, self._vertex_count, self._vertex_count + len(tree.vertices)
-        self._rows.append((TREE, owner, frame, centre, math.hypot(*half) + padding, half, padding, *places, 0.0))
+        self._rows.append((TREE, owner, frame, centre, math.hypot(*half) + padding, half, padding, *places, 0.0, True))
         self._nodes.append(tree.nodes)
         self._vertices.append(tree.vertices)
         self._node_count, self._vertex_count = self._node_count + len(tree.nodes), places[2]
 
     def add_grid(self, owner: int, frame: Frame, values: Floats, half: Vector, resolution: float, error: float) -> None:
         places = 0, self._value_count, self._value_count + len(values)
-        self._rows.append((GRID, owner, frame, transform(frame, half), math.inf, half, error, *places, resolution))
+        self._rows.append((GRID, owner, frame, transform(frame, half), math.inf, half, error, *places, resolution, True))
         self._values.append(values)
         self._value_count = places[2]
 

@@ -23,7 +23,7 @@ from skillplan.storage import cached_arrays
 LINK = np.dtype([("row", np.int64), ("hull", np.int64), ("end", np.int64)], align=True)
 
 _ROUNDING = 3e-6  # of a cell's radius, to allow for its corners in single precision
-_CACHE_VERSION = 6  # raise it when the decomposition changes
+_CACHE_VERSION = 7  # raise it when the decomposition changes
 
 
 class LinkCells(NamedTuple):
@@ -46,25 +46,31 @@ class Body(NamedTuple):
 
 def cover(shapes: Sequence[Shape]) -> LinkCells:
     """Cells that contain the shapes."""
-    from skillplan.robot.decomposition import decompose, simplify  # slow to import, and cached robots skip it
+    from skillplan.robot.decomposition import (
+        decompose,
+        fills_its_cells,
+        simplify,
+    )  # slow to import, and cached robots skip it
     from skillplan.robot.fitted_boxes import fitted_tree
 
-    exact, pieces, owners = PartList(), [], [-1]
+    exact, pieces, owners = PartList(), [], [(-1, False)]
     for index, shape in enumerate(simple for whole in shapes for simple in simple_shapes(whole)):
         if isinstance(shape, Mesh):
             exact.add_tree(-1, shape.pose.frame, fitted_tree(shape))
         else:
             exact.add_primitive(-1, shape.pose.frame, shape)
         pieces += decompose(shape)
-        owners += [index] * (len(pieces) + 1 - len(owners))
+        owners += [(index, fills_its_cells(shape))] * (len(pieces) + 1 - len(owners))
     whole = np.vstack([vertices for vertices, _ in pieces]), max(padding for _, padding in pieces)
     hulls = [simplify(*hull) for hull in (whole, *pieces)]
     cells, first = [], 0
-    for owner, (vertices, padding) in zip(owners, hulls):
+    for (owner, is_filled), (vertices, padding) in zip(owners, hulls):
         centre, radius = _enclosing_sphere(vertices)
         half, end = np.abs(vertices - centre).max(axis=0), first + len(vertices)
         padding += _ROUNDING * radius
-        cells.append((HULL, owner, IDENTITY.frame, centre, radius + padding, half, padding, 0, first, end, 0.0))
+        cells.append(
+            (HULL, owner, IDENTITY.frame, centre, radius + padding, half, padding, 0, first, end, 0.0, is_filled)
+        )
         first = end
     return LinkCells(np.array(cells, dtype=PART), np.vstack([vertices for vertices, _ in hulls]), exact.parts())
 

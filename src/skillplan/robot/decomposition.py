@@ -11,7 +11,7 @@ from scipy.spatial import ConvexHull, HalfspaceIntersection
 
 from skillplan.geometry.arrays import Floats
 from skillplan.geometry.convex import CORNERS
-from skillplan.geometry.shapes import Shape, Sphere, triangulate
+from skillplan.geometry.shapes import Box, Mesh, Shape, Sphere, triangulate
 
 PaddedHull = tuple[Floats, float]  # vertices (V, 3), and the padding in metres that grows their hull
 
@@ -37,6 +37,20 @@ def decompose(shape: Shape) -> list[PaddedHull]:
         cells.remove(worst)
         cells.extend(worst.halves())
     return [(cell.points, 0.0) for cell in cells]
+
+
+def fills_its_cells(shape: Shape) -> bool:
+    """Whether the shape is closed and convex, and the corners of its cells are points of its own."""
+    if not isinstance(shape, Mesh) or len(shape.faces) > _LARGE_MESH:
+        return isinstance(shape, Box)
+    surface, hull = shape.vertices[shape.faces] - shape.vertices.mean(axis=0), _hull(shape.vertices)
+    if abs(np.linalg.det(surface).sum()) / 6 < 0.99 * hull.volume:
+        return False
+    centres = surface.mean(axis=1) + shape.vertices.mean(axis=0)
+    blocks = np.split(centres, range(256, len(centres), 256))
+    return all(
+        (block @ hull.equations[:, :3].T + hull.equations[:, 3]).max(axis=1).min() > -_PADDING for block in blocks
+    )
 
 
 def simplify(points: Floats, padding: float) -> PaddedHull:
