@@ -17,6 +17,7 @@ import skillplan as sp
 
 STEP = 0.002  # m that the robot moves between the poses that are tested
 _SURVEYED_POSES = 200
+_TOUCHING = 0.001  # m
 _ROUNDING = 1e-5
 
 
@@ -90,7 +91,7 @@ class ExactArm:
 class Judge(ExactArm):
     """Every two links are tested unless a joint joins them or the SRDF disables the pair.
 
-    With no SRDF, a pair whose meshes touch in every pose is left out instead.
+    With no SRDF, a pair whose meshes are within 1 mm in every pose is left out instead.
     """
 
     def __init__(self, urdf, tool, srdf, joint_names):
@@ -136,6 +137,8 @@ class Judge(ExactArm):
             return pairs
         poses = self.configurations(self.random_joints(np.random.default_rng(1), _SURVEYED_POSES))
         worlds = [World(self, self.parts, self.links, [pair]) for pair in pairs]
+        for world in worlds:
+            world.state.collisionRequests[0].security_margin = _TOUCHING
         return [pair for pair, world in zip(pairs, worlds) if not all(world.collides(pose) for pose in poses)]
 
     def random_joints(self, rng, count=None):

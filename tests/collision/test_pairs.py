@@ -113,3 +113,29 @@ def test_a_held_object_is_checked_against_the_arm(tmp_path):
 def test_an_object_held_through_the_wrist_is_a_collision_in_every_pose():
     holding = demo.robot().holding(sp.Box((0.02, 0.02, 0.4), pose=sp.Pose((0, 0, -0.1)), name="rod"))
     assert "rod" in (colliding(holding, START) or ())
+
+
+def tube(length, at):
+    shape = f'<geometry><cylinder radius="0.05" length="{length}"/></geometry>'
+    return f'<collision><origin xyz="{at}"/>{shape}</collision>'
+
+
+@pytest.mark.parametrize(("setback", "is_excused"), [(0.02, True), (0.08, False)])
+def test_tubes_that_meet_at_one_elbow_may_overlap_though_they_roll(tmp_path, setback, is_excused):
+    urdf = write_robot(
+        tmp_path / "tubes.urdf",
+        link("upper", tube(0.3, "0 0 0.15")),
+        link("elbow"),
+        link("lower", tube(0.3, f"0 0 {0.15 + setback}")),
+        joint("bend", "revolute", "upper", "elbow", "0 0 0.3", axis="0 1 0"),
+        joint("roll", "revolute", "elbow", "lower"),
+    )
+    assert bool(colliding(sp.Robot.from_urdf(urdf, "lower"), [2.5, 1])) != is_excused
+
+
+def test_an_overlap_at_the_zero_pose_is_refused_with_the_line_that_would_exempt_it(tmp_path):
+    cover = link("cover", box("0.04 0.04 0.04", "-0.45 0 0")), joint("screw", "fixed", "c", "cover")
+    robot = folding_arm(tmp_path, srdf=False, extra=cover)
+    line = sp.check(standing(robot, STRAIGHT), robot).reason.partition(" put ")[2].removesuffix(" in an SRDF.")
+    assert line and not colliding(folding_arm(tmp_path, line, extra=cover), STRAIGHT)
+    assert "SRDF" not in sp.check(standing(robot, FOLDED), robot).reason

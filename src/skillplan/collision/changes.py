@@ -6,89 +6,74 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from skillplan.collision.levers import grown, levers_between
+from skillplan.collision.levers import STILL, TOOL, grown, levers_between
 from skillplan.collision.mode import Mode
 from skillplan.collision.model import Checks, Model
-from skillplan.collision.placing import place_bodies
-from skillplan.collision.workspace import DISTANCE, NOTHING, OVERLAP, SCENE, SIGNED_DISTANCE, Arm
+from skillplan.collision.placing import Placing, place_bodies
+from skillplan.collision.workspace import DISTANCE, NOTHING, OVERLAP, SCENE, SIGNED_DISTANCE, WORLD, Arm
+from skillplan.geometry.arrays import Bools, Floats, Ints
 from skillplan.scene.scene import Scene
 
-Pair = tuple[int, int]
+
+class _Names:
+    """The obstacles that are bodies, and the pairs of bodies that have a check of their own.
+
+    Attributes:
+        obstacles: name -> body. Those that some mode moves come first.
+        pairs: two bodies, the lower first -> the check's place among the new ones.
+        checks: a contact as it was named -> the places of its checks.
+    """
+
+    def __init__(self, model: Model, scene: Scene, modes: Sequence[Mode]) -> None:
+        links = len(model.bodies)
+        mobile = dict.fromkeys(name for mode in modes for names in (mode.loads, mode.poses) for name in names)
+        self.obstacles = {name: links + index for index, name in enumerate(mobile)}
+        self.pairs: dict[tuple[int, int], int] = {}
+        self.checks: dict[tuple[str, str], list[int]] = {}
+        for first, second in dict.fromkeys([*scene.allowed_contacts, *(key for mode in modes for key in mode.contacts)]):
+            b = self.obstacles.setdefault(second, links + len(self.obstacles))
+            if first in mobile or (first not in model.robot.mounts and first in scene.names):
+                firsts = [self.obstacles.setdefault(first, links + len(self.obstacles))]
+            else:
+                firsts = model.links_named(first)
+            pairs = [(min(a, b), max(a, b)) for a in firsts if a != b]
+            self.checks[first, second] = [self.pairs.setdefault(pair, len(self.pairs)) for pair in pairs]
 
 
 def changing_checks(model: Model, scene: Scene, modes: Sequence[Mode]) -> Checks:
-    """The robot's plain checks, in their order, followed by those that the modes and the allowed contacts add."""
-    plain, robot, links = model.plain, model.robot, len(model.bodies)
-    mobile = dict.fromkeys(name for mode in modes for names in (mode.loads, mode.poses) for name in names)
-    named = dict.fromkeys([*scene.allowed_contacts, *(pair for mode in modes for pair in mode.contacts)])
-    obstacles = {name: links + index for index, name in enumerate(mobile)}
-
-    def bodies_named(name: str, is_obstacle: bool) -> list[int]:
-        if not is_obstacle:
-            return model.links_named(name)
-        scene.index(name)
-        return [obstacles.setdefault(name, links + len(obstacles))]
-
-    own: dict[Pair, int] = {}  # the pairs that have a check of their own, and its place among the new checks
-    checks_named = {}
-    for first, second in named:
-        is_obstacle = first in mobile or (first not in robot.mounts and first in scene.names)
-        (b,), firsts = bodies_named(second, True), bodies_named(first, is_obstacle)
-        checks_named[first, second] = [own.setdefault((min(a, b), max(a, b)), len(own)) for a in firsts if a != b]
-    pair_count, old = len(own), len(plain.is_self)
-
-    bodies, placed, placements, mounts, is_load, is_moving = place_bodies(model, scene, modes, obstacles)
-    ever_load, ever_moving = is_load.any(axis=0), is_moving.any(axis=0)
-    for body in range(links, links + len(mobile)):
-        if ever_load[body] or ever_moving[body]:
-            own[body, SCENE] = len(own)
-            for link in model.off_hand if ever_load[body] else model.fixture_links:
-                own.setdefault((link, body), len(own))
-    new = np.array(list(own), np.int64).reshape(-1, 2)
-    is_pair, (a, b) = np.arange(len(new)) < pair_count, new.T
-
-    # Each flag gets a last column for SCENE.
-    def of_links(flags: np.ndarray) -> np.ndarray:
-        return np.concatenate([flags, np.zeros(len(obstacles) + 1, np.bool_)])
-
-    never = np.zeros((len(modes), 1), np.bool_)
-    is_load, is_moving = np.hstack([is_load, never]), np.hstack([is_moving, never])
-    in_hand, is_fixture, is_link = is_load | of_links(model.with_hand), of_links(model.is_fixture), a < links
-    on_arm = is_load | of_links(model.placements["row"] > 0)
-    # A load meets whatever is not in the hand. Other obstacles meet a moving link here only if the pair is named.
-    arm_parts = np.where(is_link & ~is_pair, is_load[:, b], on_arm[:, a] | on_arm[:, b]) & ~(
-        in_hand[:, a] & in_hand[:, b]
-    )
-    pushed = (is_moving[:, a] | is_moving[:, b]) & ~(on_arm[:, a] | on_arm[:, b]) & (~is_link | is_fixture[a])
-    measures = np.where(
-        arm_parts, np.where(is_pair | ~is_link, SIGNED_DISTANCE, DISTANCE), np.where(pushed, OVERLAP, NOTHING)
-    )
-
-    # An obstacle is either carried or left in the world, and a check's levers allow for both.
-    growth = np.append(
-        np.where(is_moving[:, :-1] | (placements["row"] < 0)[placed], 0, placements["growth"][placed]).max(axis=0), 0
-    )
-    carriers = np.concatenate([np.arange(links), np.where(ever_load[links:], -2, -1), [-1]])
-    reaches, checks = grown(robot, model.reaches[carriers], growth), np.concatenate([plain.arm.checks, new])
-    alone = np.column_stack([new[is_pair].ravel(), np.full(2 * pair_count, SCENE)])
-    all_levers = levers_between(robot, reaches, np.concatenate([checks, alone]))
-    levers, either = all_levers[: len(checks)], all_levers[len(checks) :].reshape(pair_count, 2, len(robot.joint_names))
-    levers[old : old + pair_count] = np.maximum(levers[old : old + pair_count], either.max(axis=1))
+    """The robot's plain checks in their order, then the named pairs, then those of the obstacles that move."""
+    plain, links, names = model.plain, len(model.bodies), _Names(model, scene, modes)
+    placing = place_bodies(model, scene, modes, names.obstacles)
+    bodies, old, ever_load = placing.bodies, len(plain.is_self), placing.is_load.any(axis=0)
+    added = dict.fromkeys(names.pairs)
+    for body in np.flatnonzero(ever_load | placing.is_moving.any(axis=0)).tolist():
+        others = model.off_hand if ever_load[body] else model.fixture_links
+        added |= dict.fromkeys([(body, SCENE), *((link, body) for link in others)])
+    new = np.array(list(added), np.int64).reshape(-1, 2)
+    (a, b), is_pair, checks = new.T, np.arange(len(new)) < len(names.pairs), np.concatenate([plain.arm.checks, new])
 
     depths, is_allowed = np.zeros((len(modes), len(checks))), np.zeros(len(new), np.bool_)
-    for row, mode in zip(depths, modes):
-        for pair, depth in mode.contacts.items():
-            for check in checks_named[pair]:
-                row[old + check] = max(row[old + check], depth)
-    is_allowed[[check for pair in scene.allowed_contacts for check in checks_named[pair]]] = True
-    is_body, is_paired = np.zeros(len(scene.obstacles), np.bool_), np.zeros((len(bodies), len(bodies)), np.bool_)
-    is_body[bodies["obstacle"][links:]] = True
-    is_paired[a[is_pair], b[is_pair]] = is_paired[b[is_pair], a[is_pair]] = True
-    is_paired.flat[:: len(bodies) + 1] = True
+    for row, mode in zip(depths[:, old:], modes):
+        for contact, depth in mode.contacts.items():
+            for check in names.checks[contact]:
+                row[check] = max(row[check], depth)
+    is_allowed[[check for contact in scene.allowed_contacts for check in names.checks[contact]]] = True
 
+    # Flags of bodies have one more entry, which SCENE indexes.
+    rest = np.zeros(len(bodies) - links + 1, np.bool_)
+    in_hand, is_fixture, is_held = (np.append(own, rest) for own in (model.with_hand, model.is_fixture, model.is_held))
+    measures = _measures(model, placing, new, is_pair, in_hand, is_fixture)
+    growth = np.where(placing.placements["row"] == WORLD, 0.0, placing.placements["growth"])[placing.placed].max(axis=0)
+    levers = _levers(model, checks, slice(old, old + len(names.pairs)), ever_load[:-1], growth)
+    is_body, is_paired = np.zeros(len(scene.obstacles), np.bool_), np.eye(len(bodies), len(bodies) - links, -links, bool)
+    is_body[bodies["obstacle"][links:]] = True
+    for first, second in names.pairs:
+        is_paired[first, second - links] = True
+        if first >= links:
+            is_paired[second, first - links] = True
     arm = Arm(
-        robot.joints,
-        robot.body.links,
+        model.robot.joints,
+        model.robot.body.links,
         model.parts,
         bodies,
         plain.arm.radii + growth[:links],
@@ -96,16 +81,39 @@ def changing_checks(model: Model, scene: Scene, modes: Sequence[Mode]) -> Checks
         levers,
         levers.T.copy(),
         np.hstack([plain.arm.measures.repeat(len(modes), axis=0), measures]),
-        np.concatenate([plain.arm.first_slack, np.where(measures[0] == NOTHING, np.inf, -np.inf)]),
-        placed,
-        placements,
-        mounts,
+        np.append(plain.arm.first_slack, np.where(measures[0] == NOTHING, np.inf, -np.inf)),
+        placing.placed,
+        placing.placements,
+        placing.mounts,
         is_body,
-        is_paired[:, links:].copy(),
+        is_paired,
     )
-    held = np.append(ever_load, False) | of_links(model.is_held)
-    is_self, is_held = is_link & ~is_pair, held[a] | held[b]
-    with_hand = np.where(is_link & is_pair, of_links(model.with_hand)[a], is_held)
-    is_held = np.where(is_link & is_pair, held[a], is_held)
-    added = is_pair, is_allowed, is_self, ~is_self | is_fixture[a], with_hand, is_held, np.full(len(new), np.inf)
-    return Checks(arm, (*plain.names, *obstacles), depths, *map(np.concatenate, zip(plain[3:], added)))
+    is_self, is_contact, is_held = (a < links) & ~is_pair, (a < links) & is_pair, is_held | ever_load
+    of_load = is_held[a] | (is_held[b] & ~is_contact)
+    flags = is_pair, is_allowed, is_self, ~is_self | is_fixture[a], of_load | in_hand[a], of_load, np.full(len(a), np.inf)
+    return Checks(arm, (*plain.names, *names.obstacles), depths, *map(np.concatenate, zip(plain[3:], flags)))
+
+
+def _measures(model: Model, placing: Placing, checks: Ints, is_pair: Bools, in_hand: Bools, is_fixture: Bools) -> Ints:
+    """(modes, checks) what each of the new checks measures."""
+    (a, b), is_load, is_moving = checks.T, placing.is_load, placing.is_moving
+    is_link, on_arm, in_hand = a < len(model.bodies), is_load.copy(), is_load | in_hand
+    on_arm[:, : len(model.bodies)] = model.placements["row"] > 0
+    either_on_arm = on_arm[:, a] | on_arm[:, b]
+    # A link meets an obstacle that is not carried in its check against the scene, unless the pair is named.
+    can_part = np.where(is_link & ~is_pair, is_load[:, b], either_on_arm) & ~(in_hand[:, a] & in_hand[:, b])
+    is_pushed = (is_moving[:, a] | is_moving[:, b]) & ~either_on_arm & (~is_link | is_fixture[a])
+    kinds = np.where(is_link & ~is_pair, DISTANCE, SIGNED_DISTANCE)
+    return np.where(can_part, kinds, np.where(is_pushed, OVERLAP, NOTHING))
+
+
+def _levers(model: Model, checks: Ints, named: slice, ever_load: Bools, growth: Floats) -> Floats:
+    """(checks, dofs). Either body of a named pair may be left in the world while the other is on the arm."""
+    links, pairs = len(model.bodies), checks[named]
+    carriers = np.concatenate([np.arange(links), np.where(ever_load[links:], TOOL, STILL), [STILL]])
+    reaches = grown(model.robot, model.reaches[carriers], np.append(growth, 0.0))
+    alone = np.column_stack([pairs.ravel(), np.full(pairs.size, SCENE)])
+    levers = levers_between(model.robot, reaches, np.concatenate([checks, alone]))
+    either = np.maximum(levers[len(checks) :: 2], levers[len(checks) + 1 :: 2])
+    levers[named] = np.maximum(levers[named], either)
+    return levers[: len(checks)]

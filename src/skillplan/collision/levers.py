@@ -6,6 +6,8 @@ from skillplan.geometry.arrays import Floats, Ints
 from skillplan.robot.kinematics import PRISMATIC, REVOLUTE
 from skillplan.robot.robot import Robot
 
+TOOL, STILL = -2, -1  # the last two rows of `robot_reaches`
+
 
 def robot_reaches(robot: Robot) -> Floats:
     """Metres that a point can move for a unit of each frame's joint: (links + 2, rows).
@@ -16,7 +18,7 @@ def robot_reaches(robot: Robot) -> Floats:
     reaches = np.zeros((len(links) + 2, len(robot.joints)))
     for reach, row, hull in zip(reaches, links["row"], cells[links["hull"]]):
         _fill_reaches(robot, row, robot.body.vertices[hull["first"] : hull["end"]], hull["padding"], reach)
-    _fill_reaches(robot, robot.joints[-1]["parent"], robot.joints[-1]["origin"][3:], 0.0, reaches[-2])
+    _fill_reaches(robot, robot.joints[-1]["parent"], robot.joints[-1]["origin"][3:], 0.0, reaches[TOOL])
     return reaches
 
 

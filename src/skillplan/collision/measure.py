@@ -22,6 +22,7 @@ from skillplan.geometry.convex import unit
 from skillplan.geometry.parts import GRID, from_part
 from skillplan.geometry.solids import PAIR_STACK_SIZE, is_buried, place
 from skillplan.geometry.vectors import (
+    SAME_FRAME,
     Vector,
     add_scaled,
     compose,
@@ -41,7 +42,6 @@ from skillplan.jit import inlined, subroutine
 from skillplan.scene.blocks import WIDTH, near_lanes
 
 _SLIDING = 5e-4  # m by which a moving obstacle may overlap one that it slides along
-_X_WW = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0), (0.0, 0.0, 0.0))
 
 
 def measure(space: Workspace, check: int, reach: float, count: int, sought: int) -> int:
@@ -87,7 +87,7 @@ def _placement(space: Workspace, body: int) -> Record:
 def _mount(space: Workspace, side: int, body: int, piece: int) -> None:
     """Put a body in the world, as `space.solids[side]`."""
     solid, placement, state = space.solids[side], _placement(space, body), space.state[0]
-    X_WR = _X_WW if placement.row == WORLD else load_frame(space.frames[placement.row])
+    X_WR = SAME_FRAME if placement.row == WORLD else load_frame(space.frames[placement.row])
     solid.count, solid.padding, solid.is_link = (
         max(placement.corners, 1),
         placement.padding,
@@ -114,7 +114,7 @@ def _against_scene(space: Workspace, body: Record) -> None:
     """Against the obstacles that are no bodies."""
     state, world, stack = space.state[0], space.solids[SECOND_BODY], space.stack[PAIR_STACK_SIZE:]
     world.count, world.padding, world.is_link, state.spread[SECOND_BODY] = 1, 0.0, False, 0.0
-    store_frame(world.frames[0], _X_WW)
+    store_frame(world.frames[0], SAME_FRAME)
     centre = transform(load_frame(space.solids[FIRST_BODY].frames[0]), load(body.centre))
     radius, is_body = body.radius + state.spread[FIRST_BODY], space.arm.is_body
     top = len(space.blocks) - space.first_root
@@ -167,7 +167,7 @@ def _seek_burial(space: Workspace, a_row: int, b_row: int) -> None:
     place(b, space.scene, b_row, space.solids[SECOND_BODY])
     a_parts = parts_of(space, first)
     if is_buried(a, a_parts, b, space.scene, space.stack) or is_buried(b, space.scene, a, a_parts, space.stack):
-        note_gap(space, (0.0, _X_WW[2], _X_WW[3]))
+        note_gap(space, (0.0, SAME_FRAME[2], SAME_FRAME[3]))
 
 
 @subroutine

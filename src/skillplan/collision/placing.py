@@ -16,6 +16,7 @@ from skillplan.geometry.arrays import Bools, Floats, Ints, Records
 from skillplan.geometry.pose import Pose
 from skillplan.geometry.rotations import frame_of, load_quaternion
 from skillplan.geometry.vectors import (
+    SAME_FRAME,
     compose,
     load,
     load_frame,
@@ -29,8 +30,6 @@ from skillplan.jit import kernel
 from skillplan.scene.fields import DistanceGrid
 from skillplan.scene.scene import Scene
 
-_X_WW = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0), (0.0, 0.0, 0.0))
-
 
 class Placing(NamedTuple):
     """The first four are as in `Arm`."""
@@ -39,8 +38,8 @@ class Placing(NamedTuple):
     placed: Ints
     placements: Records
     mounts: Floats
-    is_load: Bools  # (modes, bodies)
-    is_moving: Bools  # (modes, bodies): an obstacle between two different poses
+    is_load: Bools  # (modes, bodies + 1), so that SCENE indexes a last column of False
+    is_moving: Bools  # likewise: an obstacle between two different poses
 
 
 def place_bodies(model: Model, scene: Scene, modes: Sequence[Mode], obstacles: Mapping[str, int]) -> Placing:
@@ -50,7 +49,7 @@ def place_bodies(model: Model, scene: Scene, modes: Sequence[Mode], obstacles: M
     placed = [list(range(count)) for _ in modes]
     rows = [(WORLD, 0, 1, 0, 0.0, 0.0, 0.0)] * len(obstacles)
     mounts, mount_count, stroke_rows, kept = [], 0, {}, []
-    for mode, places in zip(modes, placed):
+    for mode, own in zip(modes, placed):
         for stroke in model.fingers.strokes(mode.fingers) if mode.fingers else ():
             if id(stroke) not in stroke_rows:
                 stroke_rows[id(stroke)] = count + len(kept)
@@ -58,17 +57,17 @@ def place_bodies(model: Model, scene: Scene, modes: Sequence[Mode], obstacles: M
                 rows.append((model.link_rows[stroke.link], mount_count, *stroke.mounts.shape[:2], *stroke[2:]))
                 mounts.append(stroke.mounts.reshape(-1, 4, 3))
                 mount_count += len(mounts[-1])
-            places[stroke.link] = stroke_rows[id(stroke)]
+            own[stroke.link] = stroke_rows[id(stroke)]
 
     first_move = links + len(rows)
     moves: dict[tuple[float, ...], int] = {}
-    for mode, places in zip(modes, placed):
+    for mode, own in zip(modes, placed):
         for name, (first, last) in mode.poses.items():
             move = (obstacles[name], WORLD, *_numbers(first), *_numbers(last))
-            places[obstacles[name]] = moves.setdefault(move, first_move + len(moves))
+            own[obstacles[name]] = moves.setdefault(move, first_move + len(moves))
         for name, pose in mode.loads.items():
             move = (obstacles[name], tool_row, *_numbers(pose) * 2)
-            places[obstacles[name]] = moves.setdefault(move, first_move + len(moves))
+            own[obstacles[name]] = moves.setdefault(move, first_move + len(moves))
 
     indices = [scene.index(name) for name in obstacles]
     for body in {int(move[0]) for move in moves}:
@@ -83,9 +82,11 @@ def place_bodies(model: Model, scene: Scene, modes: Sequence[Mode], obstacles: M
     rests = np.array([_numbers(scene.obstacles[index].pose) for index in indices]).reshape(-1, 7)
     table = np.array(list(moves), np.float64).reshape(-1, 16)
     _place_obstacles(scene.layout.rows, rests, table, bodies, placements[first_move:], all_mounts)
-    placed_rows = np.array(placed)
-    is_load, is_moving = placements["row"] == tool_row, (placements["row"] == WORLD) & (placements["corners"] > 1)
-    return Placing(bodies, placed_rows, placements, all_mounts, is_load[placed_rows], is_moving[placed_rows])
+    places = np.array(placed)
+    is_load, is_moving = np.zeros((2, len(modes), count + 1), np.bool_)
+    is_load[:, :-1] = (placements["row"] == tool_row)[places]
+    is_moving[:, :-1] = ((placements["row"] == WORLD) & (placements["corners"] > 1))[places]
+    return Placing(bodies, places, placements, all_mounts, is_load, is_moving)
 
 
 def _numbers(pose: Pose) -> tuple[float, ...]:
@@ -109,7 +110,7 @@ def _place_obstacles(
     for index in range(len(moves)):
         move, placement = moves[index], placements[index]
         body, rest = bodies[int(move[0])], rests[int(move[0]) - links]
-        X_OW = relative(frame_of(load_quaternion(rest[3:]), load(rest)), _X_WW)
+        X_OW = relative(frame_of(load_quaternion(rest[3:]), load(rest)), SAME_FRAME)
         placement.row, placement.pieces, placement.first = move[1], 1, len(mounts) - 2 * (len(moves) - index)
         apart = opposed = 0.0
         for k in range(4):

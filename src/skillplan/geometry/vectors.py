@@ -8,6 +8,8 @@ from skillplan.jit import subroutine
 Vector = tuple[float, float, float]
 Frame = tuple[Vector, Vector, Vector, Vector]  # x, y and z axes, then origin; stored as a (4, 3) array
 
+SAME_FRAME = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0), (0.0, 0.0, 0.0))
+
 
 @subroutine
 def add(a: Vector, b: Vector) -> Vector:

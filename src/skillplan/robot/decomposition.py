@@ -67,9 +67,9 @@ def simplify(points: Floats, padding: float) -> PaddedHull:
         kept = points[sorted(chosen)]
         hull = _hull(kept)
         heights = points @ hull.equations[:, :3].T + hull.equations[:, 3]
-        worst_faces = np.argsort(-heights.max(axis=0))[:3]
+        worst_faces = np.argsort(-heights.max(axis=0))[: min(3, CORNERS - len(chosen))]
         missing = {int(heights[:, face].argmax()) for face in worst_faces if heights[:, face].max() > _PADDING}
-        if missing <= chosen or len(chosen | missing) > CORNERS:
+        if missing <= chosen:
             break
         chosen |= missing
     # The hull's point nearest to an outside point lies on a face that the point can see.
