@@ -11,8 +11,8 @@ from collections import Counter
 
 import numpy as np
 import trimesh
-from example_arms import ARMS, load_arm
 from exact_judge import se3
+from example_arms import ARMS, load_arm
 
 import skillplan as sp
 from skillplan.geometry.shapes import triangulate

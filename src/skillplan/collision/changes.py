@@ -19,7 +19,7 @@ class _Names:
     """The obstacles that are bodies, and the pairs of bodies that have a check of their own.
 
     Attributes:
-        obstacles: name -> body. Those that some mode moves come first.
+        obstacles: name -> body. The first `mobile_count` are those that some mode moves.
         pairs: two bodies, the lower first -> the check's place among the new ones.
         checks: a contact as it was named -> the places of its checks.
     """
@@ -27,10 +27,13 @@ class _Names:
     def __init__(self, model: Model, scene: Scene, modes: Sequence[Mode]) -> None:
         links = len(model.bodies)
         mobile = dict.fromkeys(name for mode in modes for names in (mode.loads, mode.poses) for name in names)
+        self.mobile_count = len(mobile)
         self.obstacles = {name: links + index for index, name in enumerate(mobile)}
         self.pairs: dict[tuple[int, int], int] = {}
         self.checks: dict[tuple[str, str], list[int]] = {}
-        for first, second in dict.fromkeys([*scene.allowed_contacts, *(key for mode in modes for key in mode.contacts)]):
+        for first, second in dict.fromkeys(
+            [*scene.allowed_contacts, *(key for mode in modes for key in mode.contacts)]
+        ):
             b = self.obstacles.setdefault(second, links + len(self.obstacles))
             if first in mobile or (first not in model.robot.mounts and first in scene.names):
                 firsts = [self.obstacles.setdefault(first, links + len(self.obstacles))]
@@ -65,12 +68,13 @@ def changing_checks(model: Model, scene: Scene, modes: Sequence[Mode]) -> Checks
     measures = _measures(model, placing, new, is_pair, in_hand, is_fixture)
     growth = np.where(placing.placements["row"] == WORLD, 0.0, placing.placements["growth"])[placing.placed].max(axis=0)
     levers = _levers(model, checks, slice(old, old + len(names.pairs)), ever_load[:-1], growth)
-    is_body, is_paired = np.zeros(len(scene.obstacles), np.bool_), np.eye(len(bodies), len(bodies) - links, -links, bool)
+    is_body = np.zeros(len(scene.obstacles), np.bool_)
     is_body[bodies["obstacle"][links:]] = True
-    for first, second in names.pairs:
-        is_paired[first, second - links] = True
-        if first >= links:
-            is_paired[second, first - links] = True
+    is_paired = np.eye(links + names.mobile_count, len(bodies) - links, -links, np.bool_)
+    for pair in names.pairs:
+        for first, second in (pair, pair[::-1]):
+            if first < len(is_paired) and second >= links:
+                is_paired[first, second - links] = True
     arm = Arm(
         model.robot.joints,
         model.robot.body.links,
@@ -88,9 +92,17 @@ def changing_checks(model: Model, scene: Scene, modes: Sequence[Mode]) -> Checks
         is_body,
         is_paired,
     )
-    is_self, is_contact, is_held = (a < links) & ~is_pair, (a < links) & is_pair, is_held | ever_load
-    of_load = is_held[a] | (is_held[b] & ~is_contact)
-    flags = is_pair, is_allowed, is_self, ~is_self | is_fixture[a], of_load | in_hand[a], of_load, np.full(len(a), np.inf)
+    is_arm, is_held = (a < links) & ~is_fixture[a], is_held | ever_load
+    is_self, of_load = is_arm & ~is_pair, is_held[a] | (is_held[b] & ~(is_arm & is_pair))
+    flags = (
+        is_pair,
+        is_allowed,
+        is_self,
+        ~is_self,
+        of_load | in_hand[a],
+        of_load,
+        np.full(len(a), np.inf),
+    )
     return Checks(arm, (*plain.names, *names.obstacles), depths, *map(np.concatenate, zip(plain[3:], flags)))
 
 
@@ -103,7 +115,7 @@ def _measures(model: Model, placing: Placing, checks: Ints, is_pair: Bools, in_h
     # A link meets an obstacle that is not carried in its check against the scene, unless the pair is named.
     can_part = np.where(is_link & ~is_pair, is_load[:, b], either_on_arm) & ~(in_hand[:, a] & in_hand[:, b])
     is_pushed = (is_moving[:, a] | is_moving[:, b]) & ~either_on_arm & (~is_link | is_fixture[a])
-    kinds = np.where(is_link & ~is_pair, DISTANCE, SIGNED_DISTANCE)
+    kinds = np.where(is_link & ~is_pair & ~is_fixture[a], DISTANCE, SIGNED_DISTANCE)
     return np.where(can_part, kinds, np.where(is_pushed, OVERLAP, NOTHING))
 
 

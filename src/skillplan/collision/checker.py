@@ -37,7 +37,7 @@ class Checker:
         depths: (modes, checks) metres of overlap that each mode allows.
         is_pair: (checks,) a contact that a mode or the scene names. Its distance is signed, with a true depth.
         is_allowed: (checks,) one of the scene's allowed contacts.
-        is_self: (checks,) between two links, or a link and a load.
+        is_self: (checks,) between two links, or a link of the arm and a load.
         is_obstacle: (checks,) against the scene, or against a fixture: a link that no joint moves, but not the base.
         with_hand: (checks,) of a link that is rigid with the tool, a finger, a held shape or a load.
         is_held: (checks,) of a held shape or a load.

@@ -94,7 +94,7 @@ class Arm(NamedTuple):
     placements: Records
     mounts: Floats  # (mounts, 4, 3)
     is_body: Bools  # (obstacles,), or empty if none is
-    is_paired: Bools  # (bodies, obstacles that are bodies): whether the two have a check of their own
+    is_paired: Bools  # (bodies that move, obstacles that are bodies): whether the two have their own check
 
 
 @pinned

@@ -103,7 +103,9 @@ class PartList:
 
     def add_grid(self, owner: int, frame: Frame, values: Floats, half: Vector, resolution: float, error: float) -> None:
         places = 0, self._value_count, self._value_count + len(values)
-        self._rows.append((GRID, owner, frame, transform(frame, half), math.inf, half, error, *places, resolution, True))
+        self._rows.append(
+            (GRID, owner, frame, transform(frame, half), math.inf, half, error, *places, resolution, True)
+        )
         self._values.append(values)
         self._value_count = places[2]
 
