@@ -28,7 +28,7 @@ from skillplan.jit import inlined, subroutine
 
 HULL, BOX, CYLINDER, TRIANGLE = range(4)
 MOST_FRAMES = 16
-CORNERS = 48  # of a hull, which repeats some if it has fewer
+CORNERS = 64  # of a hull, which repeats some if it has fewer
 
 # A convex core, placed at each of `count` frames in the world. The solid is the copies' hull, grown by `padding`.
 # A sphere is a box of no extent with a padding; a cylinder's half extents are (radius, radius, length / 2).
@@ -87,8 +87,8 @@ def _farthest_corner(solid: Record, d: Vector) -> int:
     corners, best = solid.corners, np.int32(-(2**31))
     for i in range(CORNERS):
         along = corners[0, i] * np.float32(x) + corners[1, i] * np.float32(y) + corners[2, i] * np.float32(z)
-        best = max(best, np.int32(np.int32(along) * 64 + i))
-    return int(best & 63)
+        best = max(best, np.int32(np.int32(along) * CORNERS + i))
+    return int(best & (CORNERS - 1))
 
 
 @inlined

@@ -23,7 +23,7 @@ from skillplan.storage import cached_arrays
 LINK = np.dtype([("row", np.int64), ("hull", np.int64), ("end", np.int64)], align=True)
 
 _ROUNDING = 3e-6  # of a cell's radius, to allow for its corners in single precision
-_CACHE_VERSION = 7  # raise it when the decomposition changes
+_CACHE_VERSION = 8  # raise it when the decomposition changes
 
 
 class LinkCells(NamedTuple):
