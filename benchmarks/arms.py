@@ -60,7 +60,8 @@ def objection(judge, obstacles, goal, trajectory):
     reached = np.linalg.solve(se3(goal).homogeneous, judge.link_matrices(trajectory.positions[-1])[judge.tool])
     if np.abs(reached - np.eye(4)).max() > _MET:
         return "the goal is missed"
-    return judge.world(obstacles).objection(trajectory.times, trajectory.positions, trajectory.velocities)
+    times = np.linspace(0, trajectory.duration, 2 + int(1000 * trajectory.duration))  # as a 1 kHz controller reads it
+    return judge.world(obstacles).objection(times, trajectory.at(times))
 
 
 def measure(name, count, seed):
