@@ -20,6 +20,8 @@ import skillplan as sp
 _SELF_ROOM, _ROOM = 0.002, 0.01  # m that the known motion keeps from the arm itself, and from obstacles
 _STEP = 0.04  # rad or m between the poses at which it is tested
 _OBSTACLES, _TRIES = 8, 30
+# The SO-100's gripper has only visual shapes, which the planner avoids and the judge does not see.
+_JUDGED = [name for name in ARMS if name != "so100"]
 _MET = 1e-3  # m and rad
 
 
@@ -90,7 +92,7 @@ def measure(name, count, seed):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("arms", nargs="*", default=list(ARMS), help=", ".join(ARMS))
+    parser.add_argument("arms", nargs="*", default=_JUDGED, help=", ".join(_JUDGED))
     parser.add_argument("--problems", type=int, default=100, help="for each arm")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()

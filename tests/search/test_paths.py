@@ -98,3 +98,16 @@ def test_the_way_does_not_depend_on_how_often_the_clock_is_read(arms, monkeypatc
     monkeypatch.setattr(rrt, "_FIRST_CHECKS", 1)
     monkeypatch.setattr(rrt, "_BETWEEN_LOOKS", 0.0)
     np.testing.assert_array_equal(way(*arguments), expected)
+
+
+def test_a_peg_is_moved_deep_into_a_socket_with_three_millimetres_to_spare(arms):
+    robot = arms[6].holding(sp.Box((0.03, 0.03, 0.15), pose=sp.Pose((0, 0, 0.15)), name="peg"))
+    X_WS = robot.tool_pose(RIGHT) @ sp.Pose((0, 0, 0.17))
+    sides = [((0.02, 0.2, 0.16), (x, 0, 0)) for x in (-0.028, 0.028)]
+    sides += [((0.2, 0.02, 0.16), (0, y, 0)) for y in (-0.028, 0.028)]
+    scene = sp.Scene([sp.Box(size, pose=X_WS @ sp.Pose(at)) for size, at in sides])
+    plan = sp.move(robot, LEFT, RIGHT, scene, time_budget=60)
+    assert plan.ok, plan.reason
+    checker = Checker(robot, scene)
+    positions = plan.trajectory.at(np.linspace(0, plan.trajectory.duration, 5000))
+    assert checker.distances(positions, 0.01)[:, ~checker.is_self].min() > 0.95 * MARGIN

@@ -16,7 +16,7 @@ from skillplan.planning.inference import Start
 from skillplan.planning.joining import joined
 from skillplan.planning.move_course import contradiction, move_course
 from skillplan.planning.query import Request
-from skillplan.planning.settings import FAITHFUL
+from skillplan.planning.settings import FAITHFUL, MOVE_DENSITY
 from skillplan.planning.skill_course import gripped, observe, regripped, skill_course
 from skillplan.planning.solution import Problem, Solution
 from skillplan.planning.surroundings import standing_margins
@@ -78,7 +78,13 @@ class Candidate:
             stage.is_work for stage in self.problem.course.stages
         )
         start = Start.of(self.problem.request, self.problem.course, guess)
-        solution = self.problem.solve_from(start, min((self._solves + 1) / 2, 4.0))
+        is_plain = (
+            self._solves == 1 and self.problem.course.lesson is None and not len(self.problem.course.corridor.times)
+        )
+        solution = self.problem.solve_from(start, MOVE_DENSITY if is_plain else min((self._solves + 1) / 2, 4.0))
+        # As a last resort, a proven way is run as it stands. The user's own factors would then count for nothing.
+        if solution.failure and any(piece.is_proven for piece in guess) and not self.problem.request.factors:
+            solution = stopping if not (stopping := self.problem.as_guessed(start)).failure else solution
         if solution.failure and solution.failure.kind == "torque" and (failure := self._too_heavy()):
             self.is_exhausted = True
             return replace(solution, findings=solution.findings._replace(failure=failure))

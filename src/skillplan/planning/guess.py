@@ -26,6 +26,7 @@ class Piece(NamedTuple):
     path: Floats  # (N, joints)
     centre: Floats | None  # (N, joints) the motion that the smoothness prior takes for granted, if any
     is_shaped: bool = False  # whether the knots are those of the stage's prior
+    is_proven: bool = False  # whether the spline of the guess itself is proven free, with a stop at each corner
 
 
 class Guesser:
@@ -69,6 +70,7 @@ class Guesser:
         """Through the stage's targets and on to the work `ahead`. Also gives that work's track."""
         knots = stage.knots if stage.prior and attempt < settings.SHAPED_ATTEMPTS else None
         taught, is_faithful = (None, False) if knots is None else self._followed(q, stage)
+        is_proven = attempt >= settings.SHAPED_ATTEMPTS and attempt % 2 == 1 and not is_blind
         legs, time, track = [], stage.begin, q[None]
         for stop in self._stops(stage, ahead):
             end = stop.time if stop else stage.end
@@ -83,15 +85,18 @@ class Guesser:
                 path = self._along(times, along, q, track[0], is_blind)
             if path is None:
                 way = np.array([q, track[0]])
-                way, track = (way, track) if is_blind else self._ways.find(stage, (time, end), q, tracks, name)
+                if not is_blind:
+                    way, track = self._ways.find(stage, (time, end), q, tracks, name, proven=is_proven)
                 is_faithful = is_faithful and np.abs(track[0] - near).max() < 3 * settings.SAME_BRANCH
-                times, path = self._on_clock(way, (time, end), attempt, times)
+                if is_proven:  # a cubic B-spline runs straight between control points that are each given three times
+                    times, path = np.linspace(time, end, 3 * len(way)), np.repeat(way, 3, axis=0)
+                else:
+                    times, path = self._on_clock(way, (time, end), attempt, times)
             legs.append((times, path, path if along is None else along))
             q, time = track[0], end
         times, path, centre = legs[0] if len(legs) == 1 else map(joined_up, zip(*legs))
-        return Piece(
-            times if knots is None else knots, times, path, centre if is_faithful else None, knots is not None
-        ), track
+        own = times if knots is None else knots
+        return Piece(own, times, path, centre if is_faithful else None, knots is not None, is_proven), track
 
     def _stops(self, stage: Stage, ahead: list[Stage]) -> list[Waypoint | None]:
         """The targets within a stage, then its end: a target there, or else None."""

@@ -17,6 +17,7 @@ NEAR_END = 0.1  # m of the bound on a link's motion, plus ten promised clearance
 TRAVEL_GIVE, WORK_GIVE = 0.0015, 0.05  # m: standard deviations of a shortfall from the aim. Work hardly yields.
 LIMIT_MARGIN = 0.004  # rad or m that the solver keeps from a joint limit
 COLLISION_SPACING = 0.09  # m of the bound on a link's motion between the solver's samples
+MOVE_DENSITY = 0.65  # of those samples in a plain move's first attempt, whose guess already has room
 VERDICT_SPACING = 0.03  # rad of joint motion between the verdict's samples of a tolerance
 
 # The smoothness prior: standard deviations in radians, with time in units of a typical stretch of the motion.
@@ -53,6 +54,6 @@ IK_STEPS = 6  # from each pose to the next
 FAITHFUL = 0.01  # weighted m within which inverse kinematics is on a path
 SAME_BRANCH = 0.3  # rad between two solutions for one pose
 MENDABLE_DEPTH = 0.015  # m; from deeper in an obstacle, sampling a way round is quicker than solving
-SHAPED_ATTEMPTS = 3  # after these, travel is planned with no prior, on ever more knots
+SHAPED_ATTEMPTS = 3  # after these, travel has no prior, and is on ever more knots or else proven free
 SEARCH_EFFORT = 20_000  # configurations checked in one attempt to find a way
 GREATEST_TWIST = 2.0  # rad from a taught turn, so that travel never makes it the other way round

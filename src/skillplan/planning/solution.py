@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -87,20 +88,41 @@ class Problem:
         posterior, schedule = self.posterior(start, density)
         return self.solve(posterior, start.controls, schedule)
 
+    def as_guessed(self, start: Start) -> Solution:
+        """The guess itself, timed and judged."""
+        posterior, schedule = self.posterior(start)
+        return self._judged(posterior, schedule, start.controls, math.inf, *self._timed(posterior, start.controls))
+
     def solve(self, posterior: Posterior, guess: Floats, schedule: Schedule, more: tuple[Factor, ...] = ()) -> Solution:
         request, course, surroundings = self.request, self.course, self.surroundings
         terms = python_terms(request, course, posterior.basis, more)
         controls, cost, *_ = solve(posterior, surroundings.checker.space, guess, terms)
-        points = controls[:, : len(request.robot.joint_names)]
-        path = JointPath(posterior.basis.knots, posterior.basis.spline(points))
-        timed, pace = paced(request, course, surroundings.world, path)
+        path, timed, pace = self._timed(posterior, controls)
         if timed.failure and timed.failure.kind == "torque" and not more:  # no timing helps, so the path must change
             loads = [
                 load._replace(begin=load.begin - path.knots[0], end=load.end - path.knots[0])
                 for load in load_times(course, surroundings.world)
             ]
             return self.solve(posterior, controls, schedule, (GravityFactor(request.robot, loads),))
-        if (surroundings := surroundings.as_run(request, course, self.script, timed)) is not self.surroundings:
+        return self._judged(posterior, schedule, controls, cost, path, timed, pace)
+
+    def _timed(self, posterior: Posterior, controls: Floats) -> tuple[JointPath, Timed, float]:
+        points = controls[:, : len(self.request.robot.joint_names)]
+        path = JointPath(posterior.basis.knots, posterior.basis.spline(points))
+        return path, *paced(self.request, self.course, self.surroundings.world, path)
+
+    def _judged(
+        self,
+        posterior: Posterior,
+        schedule: Schedule,
+        controls: Floats,
+        cost: float,
+        path: JointPath,
+        timed: Timed,
+        pace: float,
+    ) -> Solution:
+        request, course = self.request, self.course
+        if (surroundings := self.surroundings.as_run(request, course, self.script, timed)) is not self.surroundings:
             schedule = Schedule.of(surroundings.margins, course, path.knots, evaluate(*path, path.knots))
         findings = judge(surroundings.checker, course, schedule, all_waypoints(request, course), timed)
         if surroundings.world.failure:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from skillplan.collision.sweep import TOUCH
 from skillplan.failure import Failure
 from skillplan.geometry.arrays import Floats
 from skillplan.planning.anchors import DeadEndError
@@ -30,7 +31,7 @@ class Ways:
         self._kept: dict[float, _Kept] = {}
 
     def find(
-        self, stage: Stage, span: tuple[float, float], q: Floats, tracks: Floats, name: str
+        self, stage: Stage, span: tuple[float, float], q: Floats, tracks: Floats, name: str, *, proven: bool
     ) -> tuple[Floats, Floats]:
         """A polyline from `q` to the start of one of `tracks` (C, P, joints), or of an earlier one, and that track."""
         request, margins = self._request, self._margins
@@ -38,19 +39,28 @@ class Ways:
         kept = self._kept.get(span[1])
         if kept is None or kept.origin != origin.tobytes():
             mode = margins.mode_at(sum(span) / 2)
-            least = margins.beside(np.concatenate([origin[None], tracks[:, 0]]), mode).min(axis=0)
+            least = self._least_margins(np.concatenate([origin[None], tracks[:, 0]]), mode)
             search = Search(margins.checker, mode, origin, least, request.rng, steady=self._steady(stage))
             kept = self._kept[span[1]] = _Kept(origin.tobytes(), search, {})
         new = {key: track for track in tracks if (key := track[0].tobytes()) not in kept.offered}
         kept.offered.update(new)
         goals = np.array([track[0] for track in new.values()]).reshape(-1, len(q))
-        found = kept.search.connect(goals, request.deadline, effort=SEARCH_EFFORT)
+        found = kept.search.connect(goals, request.deadline, effort=SEARCH_EFFORT, proven=proven)
         if found is None:
             cause = "obstacles seem" if request.scene.obstacles else "the arm's own links and limits seem"
             message = f"No way to {name[0].lower()}{name[1:]} was found in the time given: {cause} to wall it in."
             raise DeadEndError(Failure("blocked", message, stage=stage.name))
         way, chosen = found
         return way if origin is q else np.vstack([q, way]), list(kept.offered.values())[chosen]
+
+    def _least_margins(self, ends: Floats, mode: int) -> Floats:
+        """(checks,) for a whole way. What an end lacks is excused only near it, so the way keeps all that it can."""
+        margins = self._margins
+        least, travel = margins.beside(ends, mode).min(axis=0), margins.rules.travel[mode]
+        if (least >= travel).all():
+            return travel
+        kept = 0.7 * margins.checker.distances(ends, margins.rules.ample[mode], mode).min(axis=0)
+        return np.where(kept > 2 * TOUCH, np.maximum(least, np.minimum(travel, kept)), least)
 
     def _stopping_point(self, q: Floats) -> Floats:
         """Where an arm that starts in motion can come to rest, going straight on."""

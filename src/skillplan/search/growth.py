@@ -42,8 +42,7 @@ def _push_out(rules: Rules, q: Floats) -> bool:
         if not probe(rules.space, q, rules.distances[MARGINS], True):
             return push > 0 and not is_unsteady(rules)
         if push < _PUSHES:
-            copy(q, rules.trail[0])
-            deflect(rules, rules.trail[0], _PUSH_PACE, q)
+            deflect(rules, q, _PUSH_PACE, q)
     return False
 
 

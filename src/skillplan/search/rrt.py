@@ -117,7 +117,7 @@ def _search(
     Returns False to be called again, once it has made `checks` more or the trees are full.
     """
     state, trees = rules.state[0], Trees(nodes, parents)
-    pause = state.checked + checks
+    pause, state.is_proving = state.checked + checks, proven
     enter(rules.space, mode)
     if not state.size:
         parents[FROM_START, 0] = -1
@@ -132,12 +132,12 @@ def _search(
         from_start, from_goal = grow(rules, trees, goals)
         state.checked += 1 + (state.sizes[0] + state.sizes[1]) // _NODES_PER_CHECK
         is_free = from_start >= 0
-        for tree in range(2 if proven else 0):
+        for tree in range(2 if proven else 0):  # the trees may hold edges from calls that only sampled them
             is_free = is_free and prove(rules, trees, tree, from_goal if tree else from_start)
         if is_free:
             (state.count, state.goal), state.patience = trace(trees, from_start, from_goal, path), 1.0
     while state.patience > 0 and state.count > 2:
         if state.checked >= pause:
             return False
-        try_shortcut(rules, path, proven)
+        try_shortcut(rules, path)
     return True

@@ -13,7 +13,8 @@ from skillplan.jit import subroutine
 from skillplan.native import pinned
 from skillplan.robot.tool_error import pose_error
 
-PROOF = 0.0  # in place of a resolution
+_RESOLUTION = 0.1  # spans that a step between samples goes beyond what is proven free
+_MOST_SAMPLES = 2000  # of an edge; a proof that creeps along a margin ends there
 
 # The rows of `Rules.distances`.
 MARGINS = 0  # the least that a path may keep
@@ -27,7 +28,7 @@ STATE = np.dtype(
         ("random", np.uint64),
         ("checked", np.int64),  # configurations, which is the measure of effort
         ("size", np.float64),  # m: the arm's reach, or 1 if that is more
-        ("resolution", np.float64),  # the spans between the samples of an edge
+        ("is_proving", np.bool_),  # whether edges are proven free, not just sampled
         ("steady_limit", np.float64),  # the share of the steady pose's bounds that may be used; infinite for no pose
         ("sizes", np.int64, 2),  # of the trees
         ("in_passages", np.int64),  # how many of those checked were to find narrow passages
@@ -108,22 +109,19 @@ def is_unsteady(rules: Rules) -> bool:
 
 
 @subroutine
-def free_share(rules: Rules, a: Floats, b: Floats, margins: Floats, resolution: float) -> float:
-    """How much of the straight line from `a` to `b` keeps `margins` (checks,) and the steady pose.
-
-    A step between samples goes `resolution` spans beyond what is proven free. So at `PROOF`, the margins are proven.
-    """
+def free_share(rules: Rules, a: Floats, b: Floats, margins: Floats) -> float:
+    """How much of the straight line from `a` to `b` keeps `margins` (checks,) and the steady pose."""
     space, state, speeds, q = rules.space, rules.state[0], rules.distances[SPEEDS], rules.points[0]
-    slack, levers, is_proof = space.slack, space.arm.levers_by_dof, resolution == PROOF
+    slack, levers, is_proof = space.slack, space.arm.levers_by_dof, state.is_proving
     for check in range(len(speeds)):
         speeds[check] = 1e-12
     for dof in range(len(a)):
         for check in range(len(speeds)):
             speeds[check] += levers[dof, check] * abs(b[dof] - a[dof])
     length, is_steady = distance(rules.scales, a, b) + 1e-12, state.steady_limit < math.inf
-    unproven, longest = resolution / length, min(0.5, state.resolution / length) if is_steady else 1.0
+    unproven, longest = (not is_proof) * _RESOLUTION / length, min(0.5, _RESOLUTION / length) if is_steady else 1.0
     free, share = 0.0, min(unproven, longest)
-    while True:
+    for _ in range(_MOST_SAMPLES):
         blend(a, b, share, q)
         state.checked += 1
         if probe(space, q, rules.distances[FORESIGHT] if is_proof else margins, not is_proof) and not is_proof:
@@ -140,3 +138,4 @@ def free_share(rules: Rules, a: Floats, b: Floats, margins: Floats, resolution: 
         if share == 1:
             return 1.0
         free, share = share, min(share + min(step + unproven, longest), 1.0)
+    return free

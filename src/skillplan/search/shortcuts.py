@@ -3,7 +3,7 @@
 from skillplan.geometry.arrays import Floats
 from skillplan.jit import subroutine
 from skillplan.search.joint_space import PACE
-from skillplan.search.rules import MARGINS, PROOF, Rules, blend, copy, distance, free_share, random
+from skillplan.search.rules import Rules, blend, copy, distance, random
 from skillplan.search.walk import walk
 
 # A path is short enough after so many tries in a row without a real gain: more, the longer it is than a straight line.
@@ -34,7 +34,7 @@ def _place(pace: Floats, path: Floats, count: int, along: float, q: Floats) -> t
 
 
 @subroutine
-def try_shortcut(rules: Rules, path: Floats, proven: bool) -> None:
+def try_shortcut(rules: Rules, path: Floats) -> None:
     """Walk between two random places on the path, and keep that way if it is shorter."""
     state, pace, trail, target = rules.state[0], rules.table[PACE], rules.trail, rules.points[1]
     count, total = state.count, _length(pace, path, state.count)
@@ -54,9 +54,6 @@ def try_shortcut(rules: Rules, path: Floats, proven: bool) -> None:
     gain = (abs(a - b) - _length(pace, trail, added)) / total - _CORNER * shift
     if added < 2 or distance(pace, trail[added - 1], target) or gain <= 0 or count + shift > len(path):
         return
-    for row in range(1, added if proven else 0):
-        if free_share(rules, trail[row - 1], trail[row], rules.distances[MARGINS], PROOF) < 1:
-            return
     for step in range(count - resumed):
         row = resumed + step if shift < 0 else count - 1 - step
         copy(path[row], path[row + shift])

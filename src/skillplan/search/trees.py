@@ -7,12 +7,10 @@ import numpy as np
 
 from skillplan.geometry.arrays import Floats, Ints
 from skillplan.jit import subroutine
-from skillplan.search.rules import MARGINS, PROOF, Rules, copy, distance, free_share
+from skillplan.search.rules import MARGINS, Rules, copy, distance, free_share
 from skillplan.search.walk import walk
 
 FROM_START, FROM_GOALS = 0, 1
-
-_REFINEMENT = 0.8  # of the resolution, whenever it has missed a collision
 
 
 class Trees(NamedTuple):
@@ -56,11 +54,10 @@ def extend(rules: Rules, trees: Trees, tree: int, q: Floats, is_careful: bool, i
 
 @subroutine
 def prove(rules: Rules, trees: Trees, tree: int, node: int) -> bool:
-    """Whether the way from a node to its root is proven free. An edge that is not is cut off, with all beyond it."""
+    """Whether the way from a node to its root passes the present test. A failed edge is cut off, with all beyond."""
     nodes, parents = trees.nodes[tree], trees.parents[tree]
     while parents[node] >= 0:
-        if free_share(rules, nodes[node], nodes[parents[node]], rules.distances[MARGINS], PROOF) < 1:
-            rules.state[0].resolution = max(_REFINEMENT * rules.state[0].resolution, 1e-3)
+        if free_share(rules, nodes[node], nodes[parents[node]], rules.distances[MARGINS]) < 1:
             nodes[node, 0] = np.inf
             for later in range(node + 1, rules.state[0].sizes[tree]):
                 if parents[later] >= 0 and nodes[parents[later], 0] == np.inf:

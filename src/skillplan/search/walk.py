@@ -13,7 +13,8 @@ _STRIDE = 0.25  # spans; of a sliding step
 _LIFT = 0.6  # the share of the foresight to which a sliding step backs off
 _PROGRESS = 0.3  # the share of a sliding step that must bring the target nearer
 _LEAST_PACE = 0.03  # of the stride and the lift, for a careful walk or one that keeps a steady pose
-_SWEEPS, _STEADY_SWEEPS = 4, 16
+_SWEEPS, _FINE_SWEEPS = 4, 16
+_CORRECTIONS = 2  # of a shortened step, from where it ends
 _SOFTNESS = 0.01  # m² per span²; keeps a constraint that the joints barely affect from flinging them
 
 
@@ -22,7 +23,7 @@ def deflect(rules: Rules, here: Floats, pace: float, q: Floats) -> bool:
     """Bend the step from `here` to `q` so that it clears what is near and keeps the steady pose, to first order.
 
     This is the projection onto linear constraints by Gauss-Seidel sweeps. `pace` scales how far it backs off from
-    obstacles. Returns whether the step was bent.
+    obstacles. `here` may be `q` itself. Returns whether the step was bent.
     """
     space, constraints, scales, dofs = rules.space, rules.constraints, rules.scales, len(q)
     rules.state[0].checked += 2
@@ -46,12 +47,12 @@ def deflect(rules: Rules, here: Floats, pace: float, q: Floats) -> bool:
             margin = rules.distances[MARGINS, contact.check]
             row[dofs] = margin + pace * _LIFT * (rules.distances[FORESIGHT, contact.check] - margin) - contact.distance
     is_bent = False
-    for _ in range(_STEADY_SWEEPS if equalities else _SWEEPS):
+    for _ in range(_FINE_SWEEPS if equalities or pace < 1 else _SWEEPS):
         for k in range(count):
             row = constraints[k]
             lacking, square = row[dofs], _SOFTNESS * rules.state[0].size ** 2
             for dof in range(dofs):
-                lacking, square = lacking - row[dof] * (q[dof] - here[dof]), square + (row[dof] / scales[dof]) ** 2
+                lacking, square = lacking - row[dof] * (q[dof] - space.q[dof]), square + (row[dof] / scales[dof]) ** 2
             push = lacking / square if k < equalities else max(lacking / square, -row[dofs + 1])
             row[dofs + 1] += push
             is_bent |= push != 0
@@ -76,9 +77,11 @@ def walk(rules: Rules, target: Floats, is_careful: bool) -> int:
         is_run, is_slide = left > stride and is_straight, left > stride and not is_straight
         blend(here, target, stride / left if is_slide else 1.0, q)
         is_straight = is_slide and not deflect(rules, here, pace, q)
+        for _ in range(_CORRECTIONS if is_slide and pace < 1 and not is_straight else 0):
+            deflect(rules, q, pace, q)
         share = 0.0
         if not is_slide or distance(scales, q, target) < left - _PROGRESS * stride:
-            share = free_share(rules, here, q, rules.distances[ROOMY if is_run else closest], state.resolution)
+            share = free_share(rules, here, q, rules.distances[ROOMY if is_run else closest])
         if share > 0:
             blend(here, q, share, q)
             last, left, pace = last + 1, distance(scales, q, target), min(1.3 * pace, 1.0)
