@@ -32,7 +32,10 @@ class Contact(NamedTuple):
     other: str  # an obstacle's name, or a link's if `is_self`
     is_self: bool
     distance: float  # metres; negative for an overlap
-    is_usual: bool = False  # two links that touch at the zero pose or in many, and so perhaps by design
+
+
+class UsualContact(Contact):
+    """Of two links that touch at the zero pose or in many poses, and so perhaps by design."""
 
 
 @dataclass(frozen=True)
@@ -76,7 +79,7 @@ class Judged:
 
 
 def contact_failure(contact: Contact, time: float | None, preamble: str = "Link ") -> Failure:
-    link, other, is_self, distance, is_usual = contact
+    link, other, is_self, distance = contact
     if distance == 0:
         extent = "and lies inside it"
     elif distance < 0:
@@ -85,6 +88,6 @@ def contact_failure(contact: Contact, time: float | None, preamble: str = "Link 
         extent = f"or comes within {max(1e3 * distance, 0.1):.1f} mm"
     when = "" if time is None else f" at t = {time:.2f} s"
     message = f"{preamble}{link!r} hits {other!r}{when}, {extent}."
-    if is_usual:
+    if isinstance(contact, UsualContact):
         message += f' If that is by design, put <disable_collisions link1="{link}" link2="{other}"/> in an SRDF.'
     return Failure("self-collision" if is_self else "collision", message, link, other, time, max(-distance, 0.0))

@@ -15,7 +15,7 @@ from skillplan.collision.queries import find_contacts, new_workspace
 from skillplan.collision.survey import survey
 from skillplan.collision.workspace import BURIED, SCENE
 from skillplan.errors import SkillplanError
-from skillplan.failure import Contact
+from skillplan.failure import Contact, UsualContact
 from skillplan.geometry.arrays import Floats, Ints
 from skillplan.robot.robot import Robot
 from skillplan.scene.scene import Scene
@@ -102,5 +102,5 @@ class Checker:
     def _contact(self, check: int, other: int, distance: float) -> Contact:
         second = self.arm.checks[check, 1]
         name = self.scene.names[other] if second == SCENE else self._names[second]
-        is_usual = tuple(self.arm.checks[check].tolist()) in self._usual_contacts
-        return Contact(self.link_of(check), name, bool(self.is_self[check]), distance, is_usual)
+        kind = UsualContact if tuple(self.arm.checks[check].tolist()) in self._usual_contacts else Contact
+        return kind(self.link_of(check), name, bool(self.is_self[check]), distance)
