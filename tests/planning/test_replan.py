@@ -84,6 +84,20 @@ def test_a_replan_never_changes_route_under_way(jaco, start):
     assert not sp.replan(old, 0.35 * old.trajectory.duration, scene=scene).ok
 
 
+def test_a_replan_takes_another_route_while_no_work_has_begun(jaco, start, tool_path):
+    """Simulated: reach one of two buttons, and press it."""
+    rng, t, home = np.random.default_rng(0), np.linspace(0, 6, 300)[:, None], np.array(jaco.tool_pose(start).position)
+    reach, press = 0.5 - 0.5 * np.cos(np.pi * (t / 4).clip(max=1)), np.sin(np.pi * (t / 2 - 2).clip(min=0)) ** 2
+    buttons = np.array([[0.45, -0.15, 0.25], [0.3, 0.25, 0.25]] * 4) + rng.normal(0, 0.001, (8, 3))
+    firsts = home + rng.normal(0, 0.03, (8, 3))
+    paths = [first + (end - first) * reach - [0, 0, 0.05] * press for first, end in zip(firsts, buttons)]
+    old = sp.reproduce(sp.learn([sp.Demonstration(t[:, 0], path) for path in paths]), jaco, start)
+    scene = sp.Scene([sp.Sphere(0.05, pose=sp.Pose(tool_path(old)[-1]))])
+    new = sp.replan(old, 0.5, scene=scene)
+    assert_takes_over(new, old, 0.5)
+    assert np.linalg.norm(tool_path(new)[-1] - tool_path(old)[-1]) > 0.3
+
+
 def test_a_moved_object_is_followed_again_and_again(box_skill, jaco, start, tool_path):
     plan = sp.reproduce(box_skill, jaco, start)
     for step in (1, 2, 3):

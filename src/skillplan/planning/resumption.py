@@ -21,7 +21,7 @@ from skillplan.planning.margins import Margins
 from skillplan.planning.query import Objects, Request
 from skillplan.planning.schedule import Schedule
 from skillplan.planning.settings import AIMED_CLEARANCE, FIRST_REPLAN_KNOT
-from skillplan.planning.skill_course import moved_course
+from skillplan.planning.skill_course import gripped, moved_course, observe, skill_course
 from skillplan.planning.solution import Problem, Solution
 from skillplan.planning.surroundings import Surroundings
 from skillplan.planning.target import TargetError
@@ -100,11 +100,28 @@ def resume(request: Request, resumes: Resumption) -> Result:
 
 
 def _afresh(candidate: Candidate) -> Iterator[list[Candidate]]:
-    yield [candidate]
+    yield [candidate, *_other_routes(candidate)]
     request, course, script = candidate.problem.request, candidate.problem.course, candidate.problem.script
     if script and course.stages[0].is_work:  # if it cannot carry on, it can stop and come back to the work
         course = joined(course, request.robot.joints, candidate.start, lead_in=True)
         yield [Candidate(Problem.of(request, course, script), candidate.start)]
+
+
+def _other_routes(candidate: Candidate) -> Iterator[Candidate]:
+    """Until the first work begins, the arm may still take another route."""
+    request, old, q = candidate.problem.request, candidate.problem.course, candidate.start
+    skill, now = request.skill, old.span[0]
+    if skill is None or old.lesson is None or old.stages[0].is_work or now >= old.lesson.boundaries[1]:
+        return
+    for route in skill.routes:
+        if route is not old.lesson.route and route.stages[0].kind == "travel":
+            course = skill_course(request, skill, route, observe(request, route))
+            time = course.stages[0].end * max(now, 0.0) / old.lesson.boundaries[1]
+            if all(waypoint.time > time for waypoint in course.waypoints):
+                script = Script(skill, route, request.robot, request.scene, state=request.query.world)
+                course = rest_of(gripped(course, script.grips, (0,) * len(script.grips)), time)
+                course = joined(replace(course, pace=old.pace), request.robot.joints, q, is_moving=True)
+                yield Candidate(Problem.of(request, course, script), q)
 
 
 def _course(request: Request, resumes: Resumption) -> tuple[Course, Script | None]:
