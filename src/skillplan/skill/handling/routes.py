@@ -155,7 +155,8 @@ def _stretch(part: Matched, first: int, tool: Floats, example: Example, is_last:
 def _path(tool: Floats, stretches: list[Stretch], oriented: bool) -> Path:
     """The path through (K, 7) poses. It rests wherever it dwells, and work keeps its own direction to its very ends."""
     steps = np.diff(tool, axis=0) * (len(tool) - 1)
-    before, after = np.vstack([0 * steps[0], steps]), np.vstack([steps, 0 * steps[0]])
+    first, last = (steps[end] * (stretches[end].kind == "work") for end in (0, -1))  # work may be cut in motion
+    before, after = np.vstack([first, steps]), np.vstack([steps, last])
     rates = (before + after) / 2
     for stretch in stretches:
         if stretch.kind == "travel":
