@@ -12,7 +12,7 @@ from skillplan.collision.checker import Checker
 from skillplan.collision.sweep import TOUCH
 from skillplan.geometry.arrays import Floats, Ints
 from skillplan.planning import settings
-from skillplan.planning.settings import SAMPLING_MARGIN, TOUCH_DEPTH
+from skillplan.planning.settings import PROMISED_CLEARANCE, SAMPLING_MARGIN, TOUCH_DEPTH
 from skillplan.robot.robot import Robot
 
 
@@ -29,20 +29,19 @@ class Rules(NamedTuple):
 
     @classmethod
     def of(cls, checker: Checker, clearance: float | None) -> Rules:
-        promised = settings.PROMISED_CLEARANCE if clearance is None else clearance
+        promised = PROMISED_CLEARANCE if clearance is None else clearance
         aimed = (settings.AIMED_CLEARANCE if clearance is None else clearance) + settings.ALLOWANCE
         aims = np.where(checker.is_obstacle, aimed, min(aimed, settings.SELF_CLEARANCE))
         meant, allowed, room = checker.depths > 0, checker.is_allowed, checker.widest / 2
         work = np.where(meant, -checker.depths, np.where(allowed, -np.inf, 0.0))
-        travel = np.where(
-            meant, work, np.where(allowed, -TOUCH_DEPTH, np.minimum(promised * checker.is_obstacle, room))
-        )
+        travel = np.where(allowed, -TOUCH_DEPTH, np.minimum(promised * checker.is_obstacle, room))
+        travel = np.tile(travel, (len(work), 1))
         standing = np.where(checker.is_held & ~checker.is_self, -TOUCH_DEPTH, SAMPLING_MARGIN + TOUCH)
         return cls(
             np.where(meant | allowed, work, standing),
             work,
             travel,
-            np.where(travel > -np.inf, np.maximum(2 * travel, TOUCH_DEPTH), travel),
+            np.maximum(travel + PROMISED_CLEARANCE, TOUCH_DEPTH),
             np.minimum(aims, room),
             checker.arm.levers.max(axis=0, initial=0.0),
             {},
@@ -56,8 +55,9 @@ class Margins:
     """For one checker, whose modes begin at the nominal times `mode_times`.
 
     Travel keeps the promised clearance, except near an end that has less. Work keeps a clearance that the user gave
-    as far as it has it. A meant contact may be as deep as its mode says. A contact that the user allows is free in
-    work, whose path is given; in travel it may be a touch, or near an end as deep as that end.
+    as far as it has it. A meant contact may be as deep as its mode says in work, and lasts into travel only near an
+    end that has it. A contact that the user allows is free in work, whose path is given; in travel it may be a touch,
+    or near an end as deep as that end.
     """
 
     def __init__(self, checker: Checker, mode_times: Floats, clearance: float | None) -> None:
@@ -82,7 +82,8 @@ class Margins:
             return travel.reshape(-1, gaps.shape[1])
         may_touch = (checker.is_pair | (self.rules.standing[modes] < 0)) & (gaps < TOUCH_DEPTH)
         deepest = np.maximum(gaps, np.minimum(self.rules.work.min(axis=0), -TOUCH_DEPTH))
-        return np.minimum(travel, np.where(may_touch, deepest - TOUCH_DEPTH, np.maximum(gaps / 2, 0)))
+        less = np.where(may_touch, deepest - TOUCH_DEPTH, np.maximum(gaps / 2, 0))
+        return np.where(gaps < ample, np.minimum(travel, less), travel)
 
     def is_deep(self, path: Floats, time: float) -> bool:
         """Whether configurations (M, joints) go further into something than the solver is quick to mend."""

@@ -53,6 +53,8 @@ def paced(request: Request, course: Course, world: World, path: JointPath) -> tu
         if timed.failure or is_even or not duration or timed.trajectory.duration < duration + 1 / DEFAULT_RATE:
             break
         pace *= (timed.trajectory.duration / duration) ** 3
+    for name, value in request.state.channels.items():  # an earlier step's command stands
+        timed.trajectory.channels[name] = np.array([0.0, timed.trajectory.duration]), np.full(2, value)
     for name, (phases, values) in world.channels.items():
         timed.trajectory.channels[name] = _on_clock(course, timed, phases, values)
     return timed, pace

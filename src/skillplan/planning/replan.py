@@ -9,15 +9,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skillplan.collision.checker import EMPTY_SCENE
+from skillplan.collision.meeting import fit_scene
 from skillplan.errors import SkillplanError
 from skillplan.geometry.arrays import Floats, checked_size
+from skillplan.geometry.pose import Pose
 from skillplan.geometry.splines import states_at
 from skillplan.planning.plan import Plan
-from skillplan.planning.query import Objects
+from skillplan.planning.query import Objects, Step, listed
 from skillplan.planning.resumption import Resumption
-from skillplan.planning.steps import answer
+from skillplan.planning.settings import STANDING_STILL
+from skillplan.planning.steps import answer, as_step
 from skillplan.planning.target import Target
 from skillplan.scene.scene import Scene
+from skillplan.task.world import WorldState, with_objects
 
 
 def replan(
@@ -33,7 +37,8 @@ def replan(
 
     Args:
         at: seconds into the old trajectory at which the new one takes over.
-        scene, objects: what has changed; the rest of the query stands.
+        scene, objects: what has changed; the rest of the query stands. An object that the plan has moved, and that
+            is given at its old pose again, is where the plan has put it.
         position, velocity: the arm's joint state at that moment, if not the old trajectory's own.
     """
     if not isinstance(plan, Plan):
@@ -52,22 +57,73 @@ def replan(
     if velocity is not None:
         rate = robot.checked_joints(velocity, "The velocity")
         acceleration *= rate.any()  # an arm that has been stopped is at rest
+    if query.gripper:
+        if (np.abs(rate) > STANDING_STILL * robot.max_velocity).any():
+            raise SkillplanError("The arm stands still while its gripper acts, so no plan can take over at this speed.")
+        rate = np.zeros_like(rate)
+    if not isinstance(scene, Scene | None):
+        raise SkillplanError(f"A Scene is needed, not {type(scene).__name__}.")
+    known = query.scene or EMPTY_SCENE
+    scene, then = known if scene is None else fit_scene(scene, robot), [as_step(step) for step in listed(query.then)]
+    if isinstance(objects, Mapping) and (later := _of_later_steps(objects, then)):
+        scene, then = with_objects(scene, later), [_told(step, later) for step in then]
+        objects = {
+            name: pose for name, pose in objects.items() if name not in later or (skill and name in skill.objects)
+        }
+        objects = objects or None
     if isinstance(objects, Mapping) and isinstance(query.objects, Mapping):
         objects = {**query.objects, **objects}
     is_measured = position is not None or velocity is not None
-    resumes = Resumption(old, query.scene or EMPTY_SCENE, skill, query.objects, at, q, rate, acceleration, is_measured)
+    resumes = Resumption(old, known, skill, query.objects, at, q, rate, acceleration, is_measured)
     ahead = [_wound(target, turns) for _, time, target in old.course.waypoints if time > resumes.time]
+    objects, world = query.objects if objects is None else objects, None
+    if query.world or len(old.world.modes) > 1:
+        scene, world = _reconciled(old.state_at(at), known, scene, objects if isinstance(objects, Mapping) else {})
     return answer(
         replace(
             query,
             start=q,
-            scene=query.scene if scene is None else scene,
-            objects=query.objects if objects is None else objects,
+            scene=scene,
+            objects=objects,
+            then=then,
             goal=None if query.goal is None else ahead.pop(),
             via=ahead,
-            world=old.state_at(at) if query.world or len(old.world.modes) > 1 else None,
+            world=world,
             resumes=resumes,
         )
+    )
+
+
+def _of_later_steps(objects: Mapping[str, Pose], then: list[Step]) -> dict[str, Pose]:
+    skills = [step.skill for step in then if step.skill]
+    return {
+        name: pose
+        for name, pose in objects.items()
+        if isinstance(pose, Pose) and any(name in skill.objects for skill in skills)
+    }
+
+
+def _told(step: Step, objects: Mapping[str, Pose]) -> Step:
+    """A later step, with those of the objects that its skill has."""
+    if step.skill is None or not (own := {name: pose for name, pose in objects.items() if name in step.skill.objects}):
+        return step
+    return replace(step, objects={**step.objects, **own} if isinstance(step.objects, Mapping) else own)
+
+
+def _reconciled(state: WorldState, old: Scene, new: Scene, objects: Mapping[str, Pose]) -> tuple[Scene, WorldState]:
+    """What the plan has done to the world so far, with what the user now says of it.
+
+    A load stays in the hand, whatever the new scene says. Anything else that the new scene moves or lacks is so.
+    """
+    if unseen := [old.obstacles[old.index(name)] for name in state.loads if name not in new.names]:
+        new = Scene([*new.obstacles, *unseen], new.allowed_contacts)
+    poses = {}
+    for name in state.poses.keys() & new.names:
+        before, now = old.obstacles[old.index(name)].pose, objects.get(name, new.obstacles[new.index(name)].pose)
+        poses[name] = state.poses[name] if now == before or not isinstance(now, Pose) else now
+    gone = set(old.names).difference(new.names)
+    return new, replace(
+        state, poses=poses, contacts={pair: depth for pair, depth in state.contacts.items() if gone.isdisjoint(pair)}
     )
 
 

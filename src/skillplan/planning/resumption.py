@@ -78,9 +78,6 @@ def resume(request: Request, resumes: Resumption) -> Result:
     is_same = request.skill is resumes.skill and not resumes.is_measured
     if is_same and request.scene is resumes.scene:
         return Result(None, _remainder(request, resumes, course, script, None), 1)
-    if old.posterior is None:  # a gripper command
-        solution = _remainder(request, resumes, course, script, Surroundings.of(request, course, old.world))
-        return Result(solution.failure, solution, 1)
     problem = Problem.of(request, joined(course, robot.joints, q, is_moving=resumes.is_moving), script)
     if is_same:
         roomy = _remainder(request, resumes, course, script, problem.surroundings, AIMED_CLEARANCE / 2)

@@ -31,8 +31,9 @@ class Schedule(NamedTuple):
     def of(cls, margins: Margins, course: Course, times: Floats, path: Floats) -> Schedule:
         """For a course that is run along the polyline `path` (N, joints) at nominal `times` (N,)."""
         ends, modes, rows, is_work = [], [], [], []
+        is_move = course.lesson is None and bool(course.waypoints)  # its straight lines may touch no more than travel
         for stage in course.stages:
-            own = (_in_work if stage.is_work else _in_travel)(margins, stage, times, path)
+            own = (_in_work if stage.is_work and not is_move else _in_travel)(margins, stage, times, path)
             ends += own[0]
             modes += own[1]
             rows.append(own[2])
@@ -55,7 +56,8 @@ class Schedule(NamedTuple):
         key = least.tobytes(), modes.tobytes(), is_work.tobytes(), density
         if (distances := rules.remembered.get(key)) is None:
             floors = least + (0.6 * np.abs(least)).clip(0.4 * TOUCH_DEPTH, TOUCH_DEPTH)
-            is_given = (is_work[:, None] & checker.with_hand) | (least < -TOUCH_DEPTH) | (checker.depths[modes] > 0)
+            is_meant = least < np.where(checker.depths[modes] > 0, 0.0, -TOUCH_DEPTH)
+            is_given = (is_work[:, None] & checker.with_hand) | is_meant
             aims = np.minimum(rules.aims, np.maximum(least, 0) + settings.AIMED_CLEARANCE + settings.ALLOWANCE)
             aims = np.where(is_given, floors, np.maximum(aims, floors))
             reaches = aims + np.where(checker.is_obstacle & ~is_given, settings.FORESIGHT, settings.FORESIGHT / 2)

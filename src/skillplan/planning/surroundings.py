@@ -11,6 +11,8 @@ from skillplan.geometry.arrays import Floats
 from skillplan.planning.course import Course
 from skillplan.planning.margins import Margins
 from skillplan.planning.query import Request
+from skillplan.task.hand import hand_of
+from skillplan.task.props import Props
 from skillplan.task.script import Script
 from skillplan.task.world import Load, ToolPath, World
 from skillplan.timing.timed import Timed
@@ -60,7 +62,7 @@ def standing_margins(request: Request) -> Margins:
 def _unchanging(request: Request) -> World:
     """The world of a move."""
     state, scene = request.state, request.scene
-    masses = {name: scene.obstacles[scene.index(name)].mass for name in state.loads}
-    loads = tuple(Load(0.0, 1.0, mass, state.loads[name].position) for name, mass in masses.items() if mass)
+    weights = [Props(hand_of(request.robot), scene).weight(name, pose) for name, pose in state.loads.items()]
+    loads = tuple(Load(0.0, 1.0, *weight) for weight in weights if weight)
     modes = [state.mode] if request.query.world else list(PLAIN)
     return World(modes, np.zeros(1), [state, state], {}, np.full(1, np.inf), loads)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +12,7 @@ from skillplan.geometry.arrays import Floats
 from skillplan.robot.robot import Robot
 from skillplan.scene.scene import Scene
 from skillplan.skill.handling.gripper import Hold, names_gripper, stated_sense
-from skillplan.task.cues import Cues, Span
+from skillplan.task.cues import Cues, Span, unexplained
 from skillplan.task.enactment import Enactment
 from skillplan.task.hand import Hand, hand_of
 from skillplan.task.props import Props
@@ -31,7 +32,7 @@ def actuate(
     state, hand = state or WorldState(), hand_of(robot)
     if not (hand.drive(channel) or hand.moves_joint(channel) or names_gripper(channel) or channel in state.channels):
         raise SkillplanError(f"{channel!r} is no gripper's channel; the finger joints are: {listing(hand.strokes)}.")
-    before = state.channels[channel] if channel in state.channels else _resting(robot, hand, channel, value)
+    before = state.channels[channel] if channel in state.channels else resting(robot, channel, value)
     drive, seconds, holds = hand.drive(channel), _STROKE, ()
     closes = (value - before) * (stated_sense(channel, np.array([before, value])) or 1) > 0
     if drive:
@@ -60,7 +61,22 @@ def actuate(
     ), seconds + _SETTLING
 
 
-def _resting(robot: Robot, hand: Hand, channel: str, value: float) -> float:
+def commanded(robot: Robot, commands: Mapping[str, Sequence[float]]) -> dict[str, tuple[float, float]]:
+    """The two values between which each joint off the chain is, while each channel is among some commands."""
+    hand = hand_of(robot)
+    fingers = hand.fingers_at(unexplained(hand, commands), 0.0, 1.0)
+    for name, values in commands.items():
+        if drive := hand.drive(name):
+            shares = np.clip([drive.share(value) for value in values], 0, 1)
+            fingers |= hand.fingers_at([drive.joint], float(shares.min()), float(shares.max()))
+        elif hand.moves_joint(name):
+            fingers[name] = float(min(values)), float(max(values))
+    return fingers
+
+
+def resting(robot: Robot, channel: str, value: float) -> float:
+    """Where a channel that has had no command is taken to be, when it is told to go to `value`."""
+    hand = hand_of(robot)
     drive = hand.drive(channel)
     if drive is None:
         return robot.rest.get(channel, value) if hand.moves_joint(channel) else 1.0 - value

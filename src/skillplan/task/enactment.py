@@ -22,6 +22,8 @@ from skillplan.task.props import Props
 from skillplan.task.resting import GIVE
 from skillplan.task.world import Event, Load, World, WorldState
 
+_TOGETHER = 1.0  # m of overlap, which is any: two things that move as one need no check against each other
+
 
 class Enactment:
     """The world from the mode `first` on.
@@ -55,6 +57,7 @@ class Enactment:
         self.modes: list[Mode] = []
         self.states: list[WorldState] = []
         self._starts: dict[int, Pose] = {}  # for each motion, what takes its poses to the object's own
+        self._riders: dict[int, list[str]] = {}  # for each motion, what goes along with its object
         self._allow(state.contacts, self.cuts[0], next(span.last for span in cues.spans if span.last > self.cuts[0]))
         self._run(first, state)
 
@@ -174,11 +177,17 @@ class Enactment:
                     expected = pose_of(motion.poses[max(begin - motion.first, 0)])
                     self._starts[index] = expected.inverse() @ moving[name]
                     self._allow(self.props.supports(name, self.poses), begin, motion.last)
+                    others = {*self.loads, *(each.object for each in self.motions)}
+                    self._riders[index] = self.props.riders(name, self.poses, others)
+                    self._allow({(rider, name): _TOGETHER for rider in self._riders[index]}, begin, motion.last)
                     if begin <= motion.first:
                         self.events.append(Event("contact", float(self.cues.phases[motion.first]), name))
                     if problem := self.props.misplaced(name, expected, moving[name]):
                         self._fail(problem, begin, name)
                 self.poses[name] = pose_of(motion.poses[min(end, motion.last) - motion.first]) @ self._starts[index]
+                for rider in self._riders[index]:
+                    moving[rider] = self.props.pose(rider, self.poses)
+                    self.poses[rider] = self.poses[name] @ moving[name].inverse() @ moving[rider]
         return moving
 
     def _allow(self, contacts: Mapping[tuple[str, str], float], first: int, last: int) -> None:

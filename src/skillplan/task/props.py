@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from skillplan.collision.mode import Mode
@@ -82,6 +82,15 @@ class Props:
         if name not in self._supports or metres_apart(self._supports[name][0], pose) > _SAME / 10:
             self._supports[name] = pose, self._ground(name, poses).contacts(pose, given=True)
         return self._supports[name][1]
+
+    def riders(self, name: str, poses: Mapping[str, Pose], excepted: Collection[str]) -> list[str]:
+        """The loose things that stand on an object and on nothing else. Loose is what has been moved, or has a mass."""
+        loose = [
+            each.name
+            for each in self.scene.obstacles
+            if isinstance(each, Shape) and (each.mass or each.name in poses) and each.name not in excepted
+        ]
+        return [other for other in loose if self._ground(other, poses).below(self.pose(other, poses)) == {name}]
 
     def released(self, name: str, hold: Hold, pose: Pose, poses: Mapping[str, Pose]) -> Landing:
         """A load that is let go at a pose. Only a loose one falls."""

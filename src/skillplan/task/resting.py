@@ -42,6 +42,13 @@ class Ground:
                 contacts[self.name, other] = (GIVE if gap < -_GRAZE else _GRAZE) + max(-gap, 0.0)
         return contacts
 
+    def below(self, pose: Pose) -> set[str]:
+        """The obstacles that the object stands on at a pose."""
+        here, raised = self._gaps(pose, [0.0, -_NEARLY_DOWN], 3 * _NEARLY_DOWN)
+        return {
+            other for other, gap in here.items() if gap < TOUCH and raised.get(other, np.inf) - gap > _NEARLY_DOWN / 2
+        }
+
     def fall(self, pose: Pose) -> tuple[float, str] | None:
         """How many metres the object falls straight down from a pose, and on what; None if nothing is below it."""
         start, joints, fallen = self._gaps(pose, [0.0], 0.0)[0], joints_at([pose]).repeat(_FALL_STRIDES, 0), 0.0
