@@ -13,6 +13,7 @@ from itertools import pairwise
 
 import numpy as np
 from exact_judge import se3
+from exact_motion import Motion
 from example_arms import ARMS, load_arm
 
 import skillplan as sp

@@ -11,7 +11,7 @@ import coal
 import numpy as np
 import pinocchio as pin
 import trimesh
-from scipy.interpolate import CubicHermiteSpline
+import yaml
 
 import skillplan as sp
 
@@ -19,6 +19,7 @@ STEP = 0.002  # m that the robot moves between the poses that are tested
 _SURVEYED_POSES = 200
 _TOUCHING = 0.001  # m
 _ROUNDING = 1e-5
+_CORNERS = np.indices((2, 2, 2)).reshape(3, 8).T.astype(bool)
 
 
 def se3(pose):
@@ -66,18 +67,22 @@ class ExactArm:
             return -np.inf, np.inf
         return self.model.lowerPositionLimit[joint.idx_q], self.model.upperPositionLimit[joint.idx_q]
 
-    def _values(self, name, qs):
+    def _values(self, name, qs, others):
         if name in self.joint_names:
             return qs[:, self.joint_names.index(name)]
         if mimic := self._mimics.get(name):
-            return float(mimic.get("multiplier", 1)) * self._values(mimic["joint"], qs) + float(mimic.get("offset", 0))
-        return np.full(len(qs), self._rest[name])
+            leader = self._values(mimic["joint"], qs, others)
+            return float(mimic.get("multiplier", 1)) * leader + float(mimic.get("offset", 0))
+        return np.broadcast_to(others.get(name, self._rest[name]), len(qs))
 
-    def configurations(self, qs):
-        """Pinocchio's vectors for joint positions (M, joints); it keeps a continuous joint as cosine and sine."""
+    def configurations(self, qs, others=None):
+        """Pinocchio's vectors for joint positions (M, joints), and for `others` off the chain as {name: (M,)}.
+
+        It keeps a continuous joint as cosine and sine.
+        """
         columns = []
         for name in self._rest:
-            values = self._values(name, np.atleast_2d(qs))
+            values = self._values(name, np.atleast_2d(qs), others or {})
             columns += [np.cos(values), np.sin(values)] if self._joint(name).nq == 2 else [values]
         return np.column_stack(columns)
 
@@ -94,9 +99,17 @@ class Judge(ExactArm):
     With no SRDF, a pair whose meshes are within 1 mm in every pose is left out instead.
     """
 
-    def __init__(self, urdf, tool, srdf, joint_names):
+    def __init__(self, urdf, tool, srdf, joint_names, limits=None):
+        """`limits` is a file as MoveIt's. With it, acceleration, jerk and torque are judged as well."""
         super().__init__(urdf, joint_names)
-        self.tool = tool
+        self.tool, self.tool_frame = tool, self.model.getFrameId(tool, pin.BODY)
+        self.max_rates, self.max_effort = [self.max_velocity], None
+        if limits:
+            stated = yaml.safe_load(Path(limits).read_text())["joint_limits"]
+            *self.max_rates, self.max_effort = (
+                np.array([stated[name][f"max_{kind}"] for name in joint_names])
+                for kind in ("velocity", "acceleration", "jerk", "effort")
+            )
         folders = [str(folder) for folder in Path(urdf).parents]
         self.parts = [
             part.clone()
@@ -150,6 +163,38 @@ class Judge(ExactArm):
         links = self.link_matrices(q)
         return [trimesh.transform_points(self._outlines[index], links[self.links[index]]) for index in self.moving]
 
+    def tool_poses(self, qs):
+        """(M, 4, 4) for joint positions (M, joints)."""
+        poses = []
+        for configuration in self.configurations(qs):
+            pin.forwardKinematics(self.model, self.data, configuration)
+            poses.append(pin.updateFramePlacement(self.model, self.data, self.tool_frame).homogeneous)
+        return np.array(poses)
+
+    def broken_limit(self, motion, held=(), during=(-np.inf, np.inf)):
+        """In words, or None. Torque is judged `during` two times, with each held shape's mass at its origin."""
+        times, (positions, *rates) = motion.rates()
+        if (positions < self.lower - _ROUNDING).any() or (positions > self.upper + _ROUNDING).any():
+            return "a joint leaves its range"
+        for rate, limit, name in zip(rates, self.max_rates, ("velocity", "acceleration", "jerk")):
+            if (share := (np.abs(rate) / limit).max(initial=0)) > 1 + _ROUNDING:
+                return f"a joint's {name} is {share:.5f} times its limit"
+        if self.max_effort is None or times is None:
+            return None
+        model, tool = self.model.copy(), self.model.frames[self.tool_frame]
+        for shape in held:
+            centre = (tool.placement * se3(shape.pose)).translation
+            model.inertias[tool.parentJoint] += pin.Inertia(shape.mass or 0.0, centre, np.zeros((3, 3)))
+        rows = np.flatnonzero((times >= during[0]) & (times <= during[1]))
+        rows = rows[:: len(rows) // 400 + 1]
+        dofs, motions = [self._joint(name).idx_v for name in self.joint_names], np.zeros((len(rows), 2, model.nv))
+        motions[:, 0, dofs], motions[:, 1, dofs] = rates[0][rows], rates[1][rows]
+        torques = [
+            pin.rnea(model, self.data, q, *rest)[dofs] for q, rest in zip(self.configurations(positions[rows]), motions)
+        ]
+        share = (np.abs(torques) / self.max_effort).max() if torques else 0.0
+        return f"a joint's torque is {share:.5f} times its limit" if share > 1 + _ROUNDING else None
+
     def world(self, obstacles=(), held=(), allowed=(), with_self=True):
         """The robot with held shapes, among obstacles; `allowed` lists (link, obstacle) names that may touch."""
         parts, names, pairs, moving = (
@@ -158,7 +203,7 @@ class Judge(ExactArm):
             list(self.pairs) * with_self,
             list(self.moving),
         )
-        tool = self.model.frames[self.model.getFrameId(self.tool, pin.BODY)]
+        tool = self.model.frames[self.tool_frame]
         for shape in held:
             carrier = self._carrier(tool.parentJoint)
             pairs += [(index, len(parts)) for index, other in enumerate(self._carriers) if other != carrier]
@@ -170,7 +215,7 @@ class Judge(ExactArm):
             pairs += [(index, len(parts)) for index in moving if (names[index], shape.name) not in allowed]
             parts.append(pin.GeometryObject(shape.name, 0, se3(shape.pose), coal_shape(shape)))
             names.append(shape.name)
-        return World(self, parts, names, pairs, [shape for shape in obstacles if isinstance(shape, sp.Mesh)])
+        return World(self, parts, names, pairs, [shape for shape in obstacles if isinstance(shape, sp.Mesh)], held)
 
 
 def _reloaded(part):
@@ -189,10 +234,11 @@ def _reloaded(part):
 
 
 class World:
-    """Collision pairs, ready to be asked."""
+    """Collision pairs, ready to be asked. A margin is metres, for all pairs or for each; below 0 it allows overlap."""
 
-    def __init__(self, judge, parts, names, pairs, meshes=()):
-        self.judge, self.names, self.pairs, self.meshes = judge, names, pairs, meshes
+    def __init__(self, judge, parts, names, pairs, meshes=(), held=()):
+        self.judge, self.names, self.pairs, self.meshes, self.held = judge, names, pairs, meshes, held
+        self.named_pairs = [(names[a], names[b]) for a, b in pairs]
         self.geometry = pin.GeometryModel()
         for part in parts:
             part.geometry.computeLocalAABB()
@@ -200,20 +246,33 @@ class World:
         for pair in pairs:
             self.geometry.addCollisionPair(pin.CollisionPair(*pair))
         self.state = pin.GeometryData(self.geometry)
-
-    def collides(self, configuration):
-        return pin.computeCollisions(self.judge.model, self.judge.data, self.geometry, self.state, configuration, True)
-
-    def contact(self, qs, margin=0.0):
-        """The names of the first two things that come within `margin` at joint positions (M, joints), or None."""
-        for request in self.state.collisionRequests:
-            request.security_margin = margin
+        self._requests, self._margins = list(self.state.collisionRequests), np.zeros(len(pairs))
+        for request in self._requests:
             request.enable_contact = False
-        for configuration in self.judge.configurations(qs):
+
+    def collides(self, configuration, first_only=True):
+        judge = self.judge
+        return pin.computeCollisions(judge.model, judge.data, self.geometry, self.state, configuration, first_only)
+
+    def near(self, q, margin):
+        """(pairs,) whether each is within its margin."""
+        self._keep(margin)
+        self.collides(self.judge.configurations(q)[0], first_only=False)
+        return np.array([result.isCollision() for result in self.state.collisionResults])
+
+    def contact(self, qs, margin=0.0, others=None):
+        """The names of the first two things that come within `margin` at joint positions (M, joints), or None."""
+        self._keep(margin)
+        for configuration in self.judge.configurations(qs, others):
             if self.collides(configuration):
-                first = [result.isCollision() for result in self.state.collisionResults].index(True)
-                return tuple(self.names[index] for index in self.pairs[first])
+                return self.named_pairs[[result.isCollision() for result in self.state.collisionResults].index(True)]
         return self._buried(np.atleast_2d(qs)[0])
+
+    def _keep(self, margin):
+        margins = np.broadcast_to(margin, len(self.pairs))
+        for index in np.flatnonzero(margins != self._margins):
+            self._requests[index].security_margin = float(margins[index])
+        self._margins = margins.copy()
 
     def _buried(self, q):
         """Coal sees only a mesh's surface, so a link that begins inside a closed one needs a test of its own."""
@@ -225,37 +284,37 @@ class World:
                     return self.names[index], shape.name
         return None
 
-    def objection(self, times, positions, velocities=None, margin=0.0):
-        """What is wrong with the cubic through waypoints, or with straight lines if there are no velocities."""
-        judge = self.judge
-        fine = np.union1d(times, np.linspace(times[0], times[-1], 8000))
-        if velocities is None:
-            qs = np.column_stack([np.interp(fine, times, column) for column in np.transpose(positions)])
-            rates = np.diff(positions, axis=0) / np.diff(times)[:, None]
-        else:
-            curve = CubicHermiteSpline(times, positions, velocities)
-            qs, rates = curve(fine), curve(fine, 1)
-        if (qs < judge.lower - _ROUNDING).any() or (qs > judge.upper + _ROUNDING).any():
-            return "a joint leaves its range"
-        if (np.abs(rates) > judge.max_velocity * (1 + _ROUNDING)).any():
-            return "a joint is too fast"
-        contact = self.contact(self._evenly_spaced(qs), margin)
+    def objection(self, motion, margin=0.0):
+        """What is wrong with a motion, or None."""
+        if broken := self.judge.broken_limit(motion, self.held):
+            return broken
+        contact = self.contact(motion.at(self.evenly_spaced(motion, motion.begin, motion.end)), margin)
         return contact and "{} hits {}".format(*contact)
 
-    def _evenly_spaced(self, qs):
-        """Those of many poses along a path between which the corners of the parts' boxes move by about STEP."""
-        judge = self.judge
-        moving = [index for index, part in enumerate(self.geometry.geometryObjects) if part.parentJoint]
-        boxes = [self.geometry.geometryObjects[index].geometry.aabb_local for index in moving]
-        corners = np.array([trimesh.bounds.corners([box.min_, box.max_]) for box in boxes])
-        rows = np.linspace(0, len(qs) - 1, 50).astype(int)
+    def corners(self, qs):
+        """(M, points, 3) the corners of the moving parts' boxes, at joint positions (M, joints)."""
+        judge, parts = self.judge, list(self.geometry.geometryObjects)
+        moving = [part for part in parts if part.parentJoint]
+        joints, local = [part.parentJoint for part in moving], []
+        for part in moving:
+            box, placement = part.geometry.aabb_local, part.placement
+            local.append(np.where(_CORNERS, box.max_, box.min_) @ placement.rotation.T + placement.translation)
         frames = []
-        for configuration in judge.configurations(qs[rows]):
-            pin.updateGeometryPlacements(judge.model, judge.data, self.geometry, self.state, configuration)
-            placed = self.state.oMg
-            frames.append([placed[index].homogeneous for index in moving])
-        moves = np.diff(frames, axis=0)
-        steps = np.linalg.norm(corners @ moves[..., :3, :3].swapaxes(-1, -2) + moves[..., None, :3, 3], axis=-1)
-        travel = np.concatenate([[0], steps.max(axis=(1, 2)).cumsum()])
-        wanted = np.interp(np.arange(0, travel[-1], STEP), travel, rows)
-        return qs[np.unique([0, *wanted.astype(int), len(qs) - 1])]
+        for configuration in judge.configurations(qs):
+            pin.forwardKinematics(judge.model, judge.data, configuration)
+            frames.append([placed.homogeneous for placed in judge.data.oMi])
+        frames = np.array(frames)[:, joints]
+        return (np.array(local) @ frames[..., :3, :3].swapaxes(-1, -2) + frames[..., None, :3, 3]).reshape(
+            len(qs), -1, 3
+        )
+
+    def evenly_spaced(self, motion, begin, end):
+        """Times from `begin` to `end`, between which no corner moves by much more than STEP."""
+        times = np.linspace(begin, end, 1000)
+        turned = np.append(0.0, np.linalg.norm(np.diff(motion.at(times), axis=0), axis=1).cumsum())
+        marks = np.linspace(0, turned[-1], int(np.clip(8 * turned[-1], 4, 60)))
+        steps = np.linalg.norm(np.diff(self.corners(motion.at(np.interp(marks, turned, times))), axis=0), axis=2)
+        travel = np.append(0.0, steps.max(axis=1).cumsum())
+        return np.unique(
+            [begin, *np.interp(np.interp(np.arange(0, travel[-1], STEP), travel, marks), turned, times), end]
+        )

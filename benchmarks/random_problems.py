@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 import trimesh
@@ -12,31 +13,40 @@ from scipy.spatial.transform import Rotation
 import skillplan as sp
 
 KINDS = ("clutter", "plates", "grazing", "mesh", "cloud", "grid", "held", "impossible")
-VERBS = ("move", "reproduce", "replan", "check")
+VERBS = ("move", "constrained", "reproduce", "work", "replan", "check")
 
 _SKILLS = 6  # per robot
 _PATH = np.linspace(0, 1, 21)[:, None]
 _SETTLED = 12  # the row of _PATH from which all demonstrations agree
+_WORK = (  # corners in the tool's frame, in units of a few centimetres: two presses, a letter Z, and a wipe
+    np.array([(0, 0, 0), (0, 0, 1), (0, 0, 0), (1, 0, 0), (1, 0, 1), (1, 0, 0)]),
+    np.array([(0, 0, 0), (0, 0, 0.5), (1, 0, 0.5), (0, 1, 0.5), (1, 1, 0.5)]),
+    np.array([(0, 0, 0), (1, 0, 0), (-1, 0.3, 0), (1, 0.6, 0), (1, 0.6, -1)]),
+)
 
 
 def robot_files(data):
-    """(urdf, tool, srdf) of every robot, with its SRDF and without."""
-    files = []
+    """(urdf, tool, srdf, limits) of every robot, with its SRDF and without. The first states all of its limits."""
+    franka = data / "robots" / "franka"
+    files = [(franka / "panda.urdf", "panda_hand_tcp", franka / "panda.srdf", franka / "joint_limits.yaml")] * 2
     for stem, tool in ROBOTS.values():
         urdf, srdf = (data / "robots" / f"{stem}.{ending}" for ending in ("urdf", "srdf"))
-        files += [(urdf, tool, srdf)] * srdf.exists() + [(urdf, tool, None)]
+        files += [(urdf, tool, srdf, None)] * srdf.exists() + [(urdf, tool, None, None)]
     return files
 
 
 @cache
-def load(urdf, tool, srdf):
-    robot = sp.Robot.from_urdf(urdf, tool, srdf)
-    return robot, Judge(urdf, tool, srdf, robot.joint_names)
+def load(urdf, tool, srdf, limits):
+    robot = sp.Robot.from_urdf(urdf, tool, srdf, limits=limits)
+    return robot, Judge(urdf, tool, srdf, robot.joint_names, limits)
 
 
 @dataclass
 class Problem:
-    """`obstacles` is what the planner is given, and `solids` is what they stand for in the judge's eyes."""
+    """`obstacles` is what the planner is given, and `solids` is what they stand for in the judge's eyes.
+
+    The tool must pass the `marks` (M, 3) in order, each within `tolerance` metres, and keep a move's `constraints`.
+    """
 
     kind: str
     verb: str
@@ -45,6 +55,9 @@ class Problem:
     path: np.ndarray  # (21, joints): the motion that ignores the obstacles
     skill: sp.Skill | None
     goal: object
+    marks: np.ndarray | None = None
+    tolerance: float = 0.0
+    constraints: dict = field(default_factory=dict)
     obstacles: list = field(default_factory=list)
     solids: list = field(default_factory=list)
     allowed: list = field(default_factory=list)
@@ -75,23 +88,45 @@ class Problem:
 def make_problem(rng, files):
     robot, judge = load(*files)
     kind = str(rng.choice(KINDS, p=[0.15, 0.2, 0.2, 0.12, 0.08, 0.03, 0.12, 0.1]))
-    verb = str(rng.choice(VERBS, p=[0.35, 0.3, 0.15, 0.2]))
-    if verb == "reproduce" or (verb == "replan" and rng.random() < 0.5):
-        skill, taught = _skill(files, int(rng.integers(_SKILLS)))
-        path, goal = _varied(rng, judge, taught), None
+    verb = str(rng.choice(VERBS, p=[0.22, 0.13, 0.15, 0.15, 0.2, 0.15]))
+    first = str(rng.choice(VERBS[:4])) if verb == "replan" else verb
+    if first in ("reproduce", "work"):
+        skill, taught, *work = _skill(files, int(rng.integers(_SKILLS)), first == "work")
+        problem = Problem(kind, verb, robot, judge, _varied(rng, judge, taught), skill, None, *work)
+    elif first == "constrained":
+        problem = _constrained(rng, Problem(kind, verb, robot, judge, _straight_path(rng, judge, 0.4), None, None))
     else:
-        skill, path = None, _straight_path(rng, judge, rng.uniform(0.2, 1.4))
-        goal = path[-1] if rng.random() < 0.7 else robot.tool_pose(path[-1])
-    problem = Problem(kind, verb, robot, judge, path, skill, goal)
+        path = _straight_path(rng, judge, rng.uniform(0.2, 1.4))
+        problem = Problem(
+            kind, verb, robot, judge, path, None, path[-1] if rng.random() < 0.7 else robot.tool_pose(path[-1])
+        )
     _FURNISH[kind](rng, problem)
     if kind != "impossible" and rng.random() < 0.1:
         problem.allowed.append((judge.links[rng.choice(judge.moving)], problem.obstacles[0].name))
     return problem
 
 
+def _constrained(rng, problem):
+    """A straight move, one that keeps its tilt or its orientation, or both."""
+    first, last = (problem.robot.tool_pose(q) for q in problem.path[[0, -1]])
+    steady = rng.choice(["", "level", "fixed_orientation"])
+    if steady:
+        heading = Rotation.from_rotvec([0, 0, rng.uniform(-0.6, 0.6) * (steady == "level")])
+        last = sp.Pose(last.position, (heading * Rotation.from_quat(first.orientation)).as_quat())
+        problem.constraints[str(steady)] = 10 ** rng.uniform(-2.3, -1)
+    if not steady or rng.random() < 0.4:
+        problem.constraints["straight"] = 10 ** rng.uniform(-3.3, -2)
+    return replace(problem, goal=last)
+
+
+@cache
+def _empty_world(judge):
+    return judge.world()
+
+
 def _straight_path(rng, judge, reach):
     """Between two poses at which the robot does not touch itself; on the way it may."""
-    world = judge.world()
+    world = _empty_world(judge)
     while True:
         start = judge.random_joints(rng)
         end = np.clip(start + rng.uniform(-reach, reach, len(start)), judge.lower + 0.05, judge.upper - 0.05)
@@ -105,19 +140,32 @@ def _varied(rng, judge, path):
 
 
 @cache
-def _skill(files, number):
-    """Simulated demonstrations from varied starts; every other skill has orientations."""
-    (robot, judge), rng = load(*files), np.random.default_rng(number)
-    while judge.world().contact(path := _straight_path(rng, judge, 0.8), 0.001):
+def _skill(files, number, has_work):
+    """A reach from varied starts, simulated, and perhaps work after it. Every other skill has orientations.
+
+    Returns the skill, the joints' path of the reach, and the marks that the tool must pass with their tolerance.
+    """
+    (robot, judge), rng = load(*files), np.random.default_rng([number, has_work])
+    while _empty_world(judge).contact(path := _straight_path(rng, judge, 0.8), 0.001):
         pass
     times = np.linspace(0, 1, 101)
     progress = times**2 * (3 - 2 * times)
-    demonstrations = []
-    for _ in range(5):
+    corners = _WORK[number // 2] * rng.uniform(0.03, 0.06) if has_work else np.zeros((1, 3))
+    scatter, end, demonstrations = 0.0003 if has_work else 0.005, robot.tool_pose(path[-1]), []
+    for _ in range((1, 2, 4)[number % 3] if has_work else 5):
         joints = np.column_stack([np.interp(progress, _PATH[:, 0], column) for column in _varied(rng, judge, path).T])
-        positions, orientations = robot.tool_poses(joints + rng.normal(0, 0.005, joints.shape[1]))
-        demonstrations.append(sp.Demonstration(4 * times, positions, orientations if number % 2 else None))
-    return sp.learn(demonstrations), path
+        positions, orientations = robot.tool_poses(joints + rng.normal(0, scatter, joints.shape[1]))
+        legs = [a + progress[4::4, None] * (b - a) for a, b in pairwise(corners)]
+        work = sp.Pose(positions[-1], orientations[-1]).apply(np.vstack([np.zeros((1, 3)), *legs]))[1:]
+        positions, orientations = (
+            np.vstack([positions, work]),
+            np.vstack([orientations, *[orientations[-1]] * len(work)]),
+        )
+        demonstrations.append(
+            sp.Demonstration(0.04 * np.arange(len(positions)), positions, orientations if number % 2 else None)
+        )
+    marks = end.apply(corners[1:] if has_work else corners)
+    return sp.learn(demonstrations), path, marks, 0.004 if has_work else 0.025
 
 
 def _turn(rng):
@@ -206,7 +254,9 @@ def _grid(rng, problem):
 
 def _held(rng, problem):
     pose = sp.Pose(rng.normal((0, 0, 0.1), 0.04), _turn(rng).as_quat())
-    problem.robot = problem.robot.holding((_primitive, _plate, _mesh)[rng.integers(3)](rng, pose))
+    shape = (_primitive, _plate, _mesh)[rng.integers(3)](rng, pose)
+    is_weighed = problem.judge.max_effort is not None and not isinstance(shape, sp.Mesh)
+    problem.robot = problem.robot.holding(replace(shape, mass=rng.uniform(1, 5)) if is_weighed else shape)
     _scatter(_primitive if rng.random() < 0.5 else _plate, 3)(rng, problem)
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import trimesh
+from exact_motion import Motion
 from oracles import ExactArm, Judge, as_mesh, box, random_pose, standing, write_odd_arm, write_pointer
 
 import skillplan as sp
@@ -158,9 +159,9 @@ def test_check_agrees_with_exact_shapes_on_an_arm_with_every_kind_of_joint(tmp_p
     judge, passed = Judge(urdf, "tool", None, robot.joint_names), 0
     for _ in range(60):
         plates = [sp.Box((0.3, 0.3, 1e-4), pose=random_pose(rng, 0.5), name=f"plate {n}") for n in range(3)]
-        waypoints = [0, 20], judge.random_joints(rng, 2), rng.normal(0, 0.01, (2, 4))
+        waypoints = np.array([0, 20]), judge.random_joints(rng, 2), rng.normal(0, 0.01, (2, 4))
         verdict = sp.check(sp.Trajectory(robot.joint_names, *waypoints), robot, sp.Scene(plates))
-        assert bool(judge.world(plates).objection(*waypoints, margin=0 if verdict.ok else 0.002)) != verdict.ok
+        assert bool(judge.world(plates).objection(Motion(*waypoints), 0 if verdict.ok else 0.002)) != verdict.ok
         passed += verdict.ok
     assert 10 < passed < 50
 
