@@ -65,7 +65,7 @@ def gripped(course: Course, grips: Sequence[Grip], choices: tuple[int, ...]) -> 
     assert course.lesson
     stages, wanted, times = list(course.stages), course.corridor.wanted.copy(), course.corridor.times
     for (first, last, alternatives, _), choice in zip(grips, choices):
-        if (pose := alternatives[choice]) != IDENTITY:
+        if (pose := alternatives[choice % len(alternatives)]) != IDENTITY:  # a grip that is under way has only one
             rows = slice(times.searchsorted(stages[first].begin - 1e-9), times.searchsorted(stages[last].end + 1e-9))
             wanted[rows] = regripped(wanted[rows], pose.position, pose.orientation)
             for index, stage in enumerate(stages):
