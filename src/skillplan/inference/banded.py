@@ -64,7 +64,7 @@ def dense_matrix(system: System) -> Floats:
 
 
 @subroutine
-def spread(system: System, weights: Weights, slopes: Floats, start: int, factor: float) -> None:
+def spread(system: System, weights: Weights, slopes: Floats, start: int | np.int64, factor: float) -> None:
     """Add to the next row the slopes (P, from `start` on) by the joints at one time, shared among control points."""
     width = len(system.row) // 4
     for point in range(4):
@@ -91,7 +91,7 @@ def next_noise(system: System) -> float:
 
 
 @subroutine
-def add_row(system: System, segment: int, value: float, is_bound: bool) -> float:
+def add_row(system: System, segment: int, value: float, is_bound: bool | np.bool_) -> float:
     """Add the row that was just written, as a whitened error, and return its cost. A bound counts only if positive.
 
     A bound beyond the system's room is left out, which the verdict catches if it matters.

@@ -5,7 +5,7 @@ S segments have S + 3 control points, and segment s depends on points s to s + 3
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -69,8 +69,11 @@ class Basis(NamedTuple):
 
 
 @inlined
-def weights_at(matrix: Floats, u: float, order: int, step: float) -> Weights:
-    """The weights of a segment's control points in a time derivative (0 to 2) at u. The segment lasts `step`."""
+def weights_at(matrix: Floats, u: Any, order: int, step: Any) -> Weights:
+    """The weights of a segment's control points in a time derivative (0 to 2) at u. The segment lasts `step`.
+
+    From Python, `u` and `step` may be arrays (M,), with a `matrix` of (4, 4, M).
+    """
     if order == 0:
         a, b, c, d = 1.0, u, u * u, u * u * u
     elif order == 1:

@@ -44,7 +44,7 @@ def _add_lanes(_: Any, target: Any, at: Any, source: Any, start: Any, factor: An
 
 
 @inlined
-def add_multiple(target: Floats, at: int, source: Floats, start: int, count: int, factor: float) -> None:
+def add_multiple(target: Floats, at: int, source: Floats, start: Any, count: int, factor: float) -> None:
     """target.flat[at : at + count] += factor × source.flat[start : start + count], for a padded `count`."""
     for offset in range(0, count, LANES):
         _add_lanes(target, at + offset, source, start + offset, factor)

@@ -63,7 +63,7 @@ def _cure(failure: Failure, skill: Skill) -> str:
         return ""
     if failure.kind in ("unreachable", "skill") and "orientation" in failure.message:
         direction = next((word for word in ("heading", "spin") if word in failure.message), "orientation")
-        return f' If that does not matter to the task, free it: skill.free(direction="{direction}").'
+        return f' skill.free(direction="{direction}") frees that direction.'
     acts = any(stage.first <= event < stage.last for event in channel_events(skill.routes[0].channels))
     if stage.kind == "work" and failure.kind in ("collision", "clearance", "skill") and not (stage.object or acts):
         return f" If that stretch is only travel, free it: skill.free({stage.begin:.2f}, {stage.end:.2f})."

@@ -11,6 +11,7 @@ from skillplan.failure import CONTACTS, Failure
 from skillplan.planning.anchors import DeadEndError
 from skillplan.planning.candidates import Candidate
 from skillplan.planning.query import Request
+from skillplan.planning.settings import IMPROBABLE
 from skillplan.planning.solution import Solution
 
 
@@ -33,7 +34,9 @@ def search(request: Request, rounds: Iterator[list[Candidate]], nearest: Solutio
     queue = deque(candidate for candidate, reason in zip(first, reasons) if reason is None)
     if not queue:
         return Result(reasons[0], None, 0)
-    seen, safe, dead_ends, attempts = {candidate.key for candidate in first}, [], {}, 0
+    seen, attempts = {candidate.key for candidate in first}, 0
+    safe: list[tuple[Solution, Candidate]] = []
+    dead_ends: dict[Candidate, Failure] = {}
     rivals = len(queue)  # each route has its turn before the most probable plan is chosen
     while queue and not (safe and attempts >= rivals) and not (attempts and request.out_of_time):
         candidate, attempts = queue.popleft(), attempts + 1
@@ -44,6 +47,9 @@ def search(request: Request, rounds: Iterator[list[Candidate]], nearest: Solutio
         else:
             if solution.failure is None:
                 safe.append((solution, candidate))
+                if candidate.may_improve and min(each.cost for each, _ in safe) > IMPROBABLE:
+                    queue.append(candidate)
+                    rivals = attempts + len(queue)
                 continue
             dead_ends.pop(candidate, None)
             failure, nearest = solution.failure, min(nearest or solution, solution, key=_shortfall)

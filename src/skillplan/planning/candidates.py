@@ -16,7 +16,7 @@ from skillplan.planning.inference import Start
 from skillplan.planning.joining import joined
 from skillplan.planning.move_course import contradiction, move_course
 from skillplan.planning.query import Request
-from skillplan.planning.settings import FAITHFUL, MOVE_DENSITY
+from skillplan.planning.settings import FAITHFUL, MOVE_DENSITY, SHAPED_ATTEMPTS
 from skillplan.planning.skill_course import gripped, observe, regripped, skill_course
 from skillplan.planning.solution import Problem, Solution
 from skillplan.planning.surroundings import standing_margins
@@ -53,11 +53,18 @@ class Candidate:
             self.start.tobytes(),
         )
 
+    @property
+    def may_improve(self) -> bool:
+        """Whether another attempt may find a way that the skill's prior likes better."""
+        return self._solves < SHAPED_ATTEMPTS and any(stage.prior for stage in self.problem.course.stages)
+
     def impossible(self) -> Failure | None:
         """What rules it out before any search."""
         request, course, (world, _, margins) = self.problem.request, self.problem.course, self.problem.surroundings
         resumes = request.query.resumes
-        if failure := pose_failure(margins, self.start, course.span[0], "The start", resumes and resumes.velocity):
+        if failure := pose_failure(
+            margins, self.start, course.span[0], "The start", resumes.velocity if resumes else None
+        ):
             return replace(failure, time=0.0)
         for name, time, target in course.waypoints:
             if target.is_exact_joints and (

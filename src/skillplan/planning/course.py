@@ -91,13 +91,13 @@ class Course:
     def phases_at(self, times: Floats | float) -> Floats:
         """Of the skill, or else from 0 to 1 over the whole. The phase stands still during a lead-in."""
         if self.lesson is None:
-            return np.asarray(times) / self.stages[-1].end
+            return np.asarray(np.divide(times, self.stages[-1].end))
         return np.asarray(np.interp(np.maximum(times, self.begin), self.corridor.times, self.lesson.phases))
 
     def times_of(self, phases: Floats | float) -> Floats:
         """The nominal times of phases. Those that have been passed come before `begin`."""
         if self.lesson is None:
-            return np.asarray(phases) * self.stages[-1].end
+            return np.asarray(np.multiply(phases, self.stages[-1].end))
         return np.asarray(np.interp(phases, self.lesson.phases, self.corridor.times))
 
 

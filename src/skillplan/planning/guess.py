@@ -36,9 +36,10 @@ class Guesser:
         self._request, self._course, self._margins, self._start = request, course, margins, start
         self._options: dict[float, Options] = {}
         self._ways = Ways(request, course, margins)
+        self._as_taught: set[float] = set()  # the ends of the legs that have been guessed so
 
     def guess(self, attempt: int, *, is_blind: bool = False) -> list[Piece]:
-        """Travel first follows the skill if that is nearly free, then goes round, and at last drops the prior.
+        """Travel follows the skill once, first if that is nearly free. Otherwise it goes round, at last with no prior.
 
         A guess that `is_blind` follows the course whatever is in the way, to show what that is.
         """
@@ -81,8 +82,9 @@ class Guesser:
             near = q if along is None else along[-1]
             name, tracks = self._tracks(stop, ahead, near, is_blind)
             path, track = None, tracks[0]
-            if times is not None and along is not None and (is_blind or (is_faithful and attempt == 0)):
-                path = self._along(times, along, q, track[0], is_blind)
+            if times is not None and along is not None and (is_blind or (is_faithful and end not in self._as_taught)):
+                path = self._along(times, along, q, track[0], is_blind, may_be_deep=attempt > 0)
+                self._as_taught.update([end] if path is not None else ())
             if path is None:
                 way = np.array([q, track[0]])
                 if not is_blind:
@@ -92,6 +94,7 @@ class Guesser:
                     times, path = np.linspace(time, end, 3 * len(way)), np.repeat(way, 3, axis=0)
                 else:
                     times, path = self._on_clock(way, (time, end), attempt, times)
+            assert times is not None
             legs.append((times, path, path if along is None else along))
             q, time = track[0], end
         times, path, centre = legs[0] if len(legs) == 1 else map(joined_up, zip(*legs))
@@ -121,14 +124,16 @@ class Guesser:
             self._options[time] = Options(self._request, self._margins, anchor, near)
         return anchor.name, self._options[time].more()
 
-    def _along(self, times: Floats, taught: Floats, first: Floats, last: Floats, is_blind: bool) -> Floats | None:
+    def _along(
+        self, times: Floats, taught: Floats, first: Floats, last: Floats, is_blind: bool, *, may_be_deep: bool
+    ) -> Floats | None:
         """The taught track, bent to its ends; None if it leads to another branch or deep into an obstacle."""
         shifts = np.array([first - taught[0], last - taught[-1]])
         path = taught + interpolated(times, times[:: len(times) - 1].copy(), shifts)
         if is_blind:
             return path
         is_near = np.abs(shifts[1]).max() < settings.SAME_BRANCH
-        return path if is_near and not self._margins.is_deep(path, times[len(times) // 2]) else None
+        return path if is_near and (may_be_deep or not self._margins.is_deep(path, times[len(times) // 2])) else None
 
     def _on_clock(
         self, way: Floats, span: tuple[float, float], attempt: int, times: Floats | None

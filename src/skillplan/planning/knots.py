@@ -51,7 +51,7 @@ def spline_fit(knots: Floats, starts_at_rest: bool, ends_at_rest: bool) -> Float
     designs = np.array([basis.design(knots, order) for order in range(3)])
     weights = np.append(np.ones(len(knots)), 0.1 * np.gradient(knots))
     weights[[0, len(knots) - 1]] = 1e3  # it begins and ends where it must
-    fit: Floats = designs @ np.linalg.pinv(weights[:, None] * np.vstack(designs[:2])) * weights
+    fit: Floats = designs @ np.linalg.pinv(weights[:, None] * designs[:2].reshape(len(weights), -1)) * weights
     return fit
 
 

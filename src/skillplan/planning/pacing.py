@@ -93,9 +93,8 @@ def _steady_paces(request: Request, course: Course, path: JointPath) -> Floats:
 def _greatest_even_pace(request: Request, path: JointPath) -> float:
     extremes, robot = find_extremes(*path), request.robot
     limits = robot.max_velocity, robot.max_acceleration, robot.max_jerk
-    return 1 / max(
-        float((extremes.peak(order) / limit).max() + 1e-9) ** (1 / order) for order, limit in enumerate(limits, 1)
-    )
+    slowing = [(extremes.peak(order) / limit).max() ** (1 / order) for order, limit in enumerate(limits, 1)]
+    return 1 / float(max(*slowing, 1e-3))
 
 
 def _on_clock(course: Course, timed: Timed, phases: Floats, values: Floats) -> tuple[Floats, Floats]:

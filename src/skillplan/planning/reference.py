@@ -72,7 +72,8 @@ class Reference:
 
     def _stage(self, route: Route, index: int, taught: Reference | None) -> Stage:
         read, (first, last) = route.stages[index], self.edges[index : index + 2]
-        stage = Stage(read.name, read.kind == "work", *self.times[[first, last]].tolist(), is_steady=bool(read.steady))
+        begin, end = self.times[[first, last]].tolist()
+        stage = Stage(read.name, read.kind == "work", begin, end, is_steady=bool(read.steady))
         if read.afresh:
             self.samples.append(np.array([first, last]))
             return stage
@@ -91,7 +92,9 @@ class Reference:
             return stage._replace(weights=self.corridor.bounds[samples] * TOLERANCE_METRES)
         self._forbid_unwinding(np.arange(first + 1, last))
         self.fits[index] = (
-            taught.fits[index] if taught else spline_fit(knots, index == 0, index == len(route.stages) - 1)
+            taught.fits[index]
+            if taught
+            else spline_fit(self.times[samples], index == 0, index == len(route.stages) - 1)
         )
         prior = self._prior(route, samples)
         return stage._replace(poses=prior.wanted, weights=_travel_weights(route, len(samples)), prior=prior)

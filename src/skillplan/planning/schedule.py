@@ -81,7 +81,7 @@ def _in_work(margins: Margins, stage: Stage, times: Floats, path: Floats) -> Int
     rows = margins.rules.work[modes]
     if margins.clearance:
         samples = np.linspace(stage.begin, stage.end, settings.MOST_SEGMENTS)
-        reach = 2 * margins.clearance * margins.checker.is_obstacle
+        reach = np.where(margins.checker.is_obstacle, 2 * margins.clearance, 0.0)
         gaps = margins.checker.distances(interpolated(samples, times, path), reach, margins.modes_at(samples))
         kept = np.minimum(0.8 * gaps.min(axis=0) - TOUCH_DEPTH, margins.rules.travel[modes])
         rows = np.where(rows < 0, rows, np.maximum(kept, 0))

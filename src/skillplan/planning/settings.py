@@ -56,5 +56,6 @@ FAITHFUL = 0.01  # weighted m within which inverse kinematics is on a path
 SAME_BRANCH = 0.3  # rad between two solutions for one pose
 MENDABLE_DEPTH = 0.015  # m; from deeper in an obstacle, sampling a way round is quicker than solving
 SHAPED_ATTEMPTS = 3  # after these, travel has no prior, and is on ever more knots or else proven free
+IMPROBABLE = 400.0  # a safe plan that costs more has gone a long way round, so others are tried; most cost under 100
 SEARCH_EFFORT = 20_000  # configurations checked in one attempt to find a way
 GREATEST_TWIST = 2.0  # rad from a taught turn, so that travel never makes it the other way round

@@ -56,11 +56,12 @@ class Ways:
     def _least_margins(self, ends: Floats, mode: int) -> Floats:
         """(checks,) for a whole way. What an end lacks is excused only near it, so the way keeps all that it can."""
         margins = self._margins
-        least, travel = margins.beside(ends, mode).min(axis=0), margins.rules.travel[mode]
+        travel: Floats = margins.rules.travel[mode]
+        least: Floats = margins.beside(ends, mode).min(axis=0)
         if (least >= travel).all():
             return travel
         kept = 0.7 * margins.checker.distances(ends, margins.rules.ample[mode], mode).min(axis=0)
-        return np.where(kept > 2 * TOUCH, np.maximum(least, np.minimum(travel, kept)), least)
+        return np.asarray(np.where(kept > 2 * TOUCH, np.maximum(least, np.minimum(travel, kept)), least))
 
     def _stopping_point(self, q: Floats) -> Floats:
         """Where an arm that starts in motion can come to rest, going straight on."""
