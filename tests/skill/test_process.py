@@ -52,7 +52,7 @@ def test_conditioning_within_the_demonstrations_is_dense_gaussian_conditioning(r
     crosses = joint[:, :, seen, :3].reshape(*joint.shape[:2], 6)
     gains = crosses @ np.linalg.inv(crosses[seen, :3].reshape(6, 6))
     np.testing.assert_allclose(route.expected(observations), gains @ offsets.ravel(), atol=1e-6)
-    remaining = route.covariances - gains @ crosses.mT
+    remaining = route.covariances - gains @ crosses.swapaxes(1, 2)
     np.testing.assert_allclose(route.given(observations).covariances[:, :3, :3], remaining[:, :3, :3], atol=1e-8)
     distance = np.sqrt(offsets[0] @ np.linalg.solve(route.covariances[0, :3, :3], offsets[0]))
     assert route.novelty(observations[:1]) == pytest.approx(distance)

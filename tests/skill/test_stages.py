@@ -203,10 +203,11 @@ def test_a_new_start_moves_no_work_beyond_its_tolerance(motion, count):
 
 
 @pytest.mark.parametrize("count", [1, 4])
-def test_the_mean_keeps_corners_that_are_taken_at_speed(count):
-    corners = np.array([[0.03 * i, 0.08 * (i % 2), 0] for i in range(9)])
-    skill = learned(lambda s, rng: polyline(corners, s, rng), count, samples=1500)
-    assert distances(corners, skill.positions(FINE)).max() < 0.002
+def test_the_mean_keeps_corners_taken_at_speed_as_well_as_its_support_states_can(count):
+    corners = np.array([[0.02 * i, 0.2 * (i % 2), 0] for i in range(25)])
+    skill = learned(lambda s, rng: polyline(corners, s, rng), count, samples=3000)
+    step = 0.2 * 24 / (len(skill.routes[0].phases) - 1)
+    assert distances(corners, skill.positions(FINE)).max() < step * 0.6 < 0.008
 
 
 def test_a_long_routine_takes_more_support_states_and_keeps_its_detail():
