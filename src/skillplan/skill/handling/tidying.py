@@ -18,6 +18,7 @@ from skillplan.skill.lengths import norms
 from skillplan.skill.path import smoothstep
 
 _BESIDE = 0.1  # m from an object within which work is about it
+_ABOVE = 0.25  # m, likewise, from one that is never handled, such as a bin that things are dropped into
 _SAME_PLACE = 0.05  # m
 _SHORTEST_TRAVEL, _FASTEST_TRAVEL = 0.5, 0.5  # s and m/s
 
@@ -125,10 +126,14 @@ class _Tidier:
         return self.segments[1:-1]
 
     def _nearest(self, points: Floats, load: str | None) -> str | None:
-        """The object that work at (P, 3) points is about: one beside it, or else one that is never handled."""
+        """The object that work at (P, 3) points is about: one beside it, or else one that is never handled.
+
+        An object without a shape may be a frame, such as a marker's, and then counts from any distance.
+        """
         others = [name for name in self.take.example.objects if name != load]
         distances = {name: float(self.around.distance_to(name, points).min()) for name in others}
-        candidates = [name for name in others if distances[name] < _BESIDE] or self.fixtures
+        fixtures = [name for name in self.fixtures if distances[name] < _ABOVE or not self.around.has_shape(name)]
+        candidates = [name for name in others if distances[name] < _BESIDE] or fixtures
         return min(candidates, key=distances.__getitem__, default=None)
 
     def _far(self, points: Floats, name: str | None) -> bool:
