@@ -42,6 +42,12 @@ def test_the_load_clears_a_wall_and_ends_on_its_destination(plan):
     np.testing.assert_allclose(left_at(plan, "block"), NEW_PLACE + 0.06 * UP, atol=0.004)
 
 
+def test_a_load_that_the_scene_lacks_has_its_taught_shape(skill, arm, start):
+    objects = {"block": LAYOUT[1].pose, "pad": LAYOUT[2].pose}
+    plan = sp.reproduce(skill, arm, start, sp.Scene([TABLE, LAYOUT[2], wall()]), objects=objects)
+    assert sp.Scene([wall()]).distance(carried_corners(plan, LAYOUT[1]).reshape(-1, 3)).min() > 0
+
+
 def test_the_fingers_are_told_to_squeeze_and_stop_on_the_object(plan):
     carrying = np.mean([event.time for event in plan.events])
     assert plan.trajectory.channel_at("finger", carrying) < 0.016
@@ -87,6 +93,11 @@ def test_suction_is_a_gripper(jaco, start, tmp_path):
     plan = sp.reproduce(skill, jaco, start, sp.Scene([TABLE, card, wall(0.15)]))
     np.testing.assert_allclose(left_at(plan, "card"), PLACE + 0.02 * UP, atol=0.004)
     assert sp.check(saved(plan, tmp_path), jaco, plan.scene).events[0].object == "card"
+
+
+def test_a_hand_whose_fingers_are_not_modelled_carries_what_it_may_touch(skill, jaco, start):
+    plan = sp.reproduce(skill, jaco, start, sp.Scene(LAYOUT, [("hand", "block")]))
+    np.testing.assert_allclose(left_at(plan, "block"), NEW_PLACE + 0.06 * UP, atol=0.004)
 
 
 def test_the_hand_turns_the_other_way_round_if_that_is_nearer(skill, arm, start):

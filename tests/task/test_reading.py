@@ -95,6 +95,17 @@ def test_a_stamp_in_the_midst_of_a_carry_is_work(with_scene):
     assert np.linalg.norm(route.positions[route.work] - paper - GRASP, axis=1).min() < 0.002
 
 
+def test_jitter_is_no_sign_of_work():
+    assert len(work_of(sp.learn(block_onto_pad()[0].demonstration(noise=0.0015)))) == 2
+
+
+def test_a_hand_that_closes_in_the_air_to_push_still_travels():
+    teacher = Teacher(block(PICK)).go(shut=1).go(PICK + np.array([0, -0.1, 0.05]), 3).go(by=[0, 0.07, 0])
+    teacher.go(by=[0, 0.15, 0], seconds=2, taking=["block"])
+    stages = sp.learn(teacher.demonstration(), scenes=sp.Scene([TABLE, block(PICK)])).routes[0].stages
+    assert [(stage.kind, stage.object) for stage in stages] == [("travel", None), ("work", "block")]
+
+
 def test_a_channel_that_is_no_gripper_grasps_nothing():
     skill = sp.learn(Teacher().pick(PICK).put(PLACE).demonstration(None, "spray", (0, 1)))
     assert skill.routes[0].handling is None

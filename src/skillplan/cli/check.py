@@ -56,7 +56,7 @@ def skill_in_scene(
     path: Path | None, scene: sp.Scene, objects: dict[str, sp.Pose] | sp.Pose | None
 ) -> tuple[sp.Skill | None, sp.Scene]:
     """The skill and the scene, with the objects where --object says, or else where the scene has them."""
-    from skillplan.task.script import objects_in
+    from skillplan.task.objects import objects_in
     from skillplan.task.world import with_objects
 
     if path is None:

@@ -28,11 +28,12 @@ def scene_entries(scene: TeachingScene, arrays: Arrays) -> list[dict[str, Any]]:
 
 def read_scene(entries: Any, arrays: Mapping[str, Floats]) -> Scene:
     def restored(entry: Any) -> dict[str, Any]:
-        entry = dict(entry)
+        if not isinstance(entry, dict):
+            raise ValueError("not an obstacle")
         if "file" in entry or entry["type"] in ("cloud", "grid"):
             raise ValueError("a skill file holds solids, and names no other file")
         long = {key: arrays[Path(entry[key]).stem] for key in ("vertices", "faces") if isinstance(entry.get(key), str)}
-        return entry | long | ({"parts": [restored(part) for part in entry["parts"]]} if "parts" in entry else {})
+        return {**entry, **long, **({"parts": [restored(part) for part in entry["parts"]]} if "parts" in entry else {})}
 
     return scene_from_native({"units": "m", "obstacles": [restored(entry) for entry in entries]}, Path())
 

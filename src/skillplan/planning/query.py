@@ -24,7 +24,7 @@ from skillplan.robot.robot import Robot
 from skillplan.scene.scene import Scene
 from skillplan.skill.queries import MOST_VIA_POINTS
 from skillplan.skill.skill import Skill
-from skillplan.task.script import objects_in
+from skillplan.task.objects import objects_in, with_loads
 from skillplan.task.world import WorldState, with_objects
 
 if TYPE_CHECKING:
@@ -121,7 +121,7 @@ class Request:
             elif name in self.state.poses:
                 poses[name] = self.state.poses[name]
         placed = skill if all(skill.objects.get(name) == pose for name, pose in poses.items()) else skill.place(poses)
-        self.scene = with_objects(self.scene, said)
+        self.scene = with_loads(with_objects(self.scene, said), placed)
         return placed
 
     @property

@@ -33,7 +33,8 @@ def actuate(
     if not (hand.drive(channel) or hand.moves_joint(channel) or names_gripper(channel) or channel in state.channels):
         raise SkillplanError(f"{channel!r} is no gripper's channel; the finger joints are: {listing(hand.strokes)}.")
     before = state.channels[channel] if channel in state.channels else resting(robot, channel, value)
-    drive, seconds, holds = hand.drive(channel), _STROKE, ()
+    drive, seconds = hand.drive(channel), _STROKE
+    holds: tuple[Hold, ...] = ()
     closes = (value - before) * (stated_sense(channel, np.array([before, value])) or 1) > 0
     if drive:
         if not -1e-9 <= drive.share(value) <= 1 + 1e-9:

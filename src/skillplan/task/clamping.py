@@ -20,6 +20,7 @@ from skillplan.task.flying import TOOL_POINT, joints_at
 from skillplan.task.hand import Hand
 
 TOUCH = 0.002  # m: things this near each other are taken to touch
+GIVE = 0.003  # m by which a meant contact may go deeper than it was seen to, since no arm keeps to its path exactly
 _SHARES = np.linspace(0, 1, 9)  # of the stroke, at which the fingers are measured
 _FAR = 0.15  # m
 _SUCTION_REACH = 0.025  # m from a hand without fingers to what it takes
@@ -90,7 +91,7 @@ def signature(shape: Shape) -> Hashable:
         return tuple((signature(leaf), leaf.pose) for leaf in shape.leaves)
     if isinstance(shape, Mesh):
         return shape.vertices.tobytes(), shape.faces.tobytes()
-    return type(shape), *(getattr(shape, field.name) for field in fields(shape) if not field.kw_only)
+    return type(shape).__name__, *(getattr(shape, field.name) for field in fields(shape) if not field.kw_only)
 
 
 class _Clamp:
@@ -112,7 +113,7 @@ class _Clamp:
 
     def close(self, hand: Hand, in_tool: Pose) -> Grasp | None:
         swept, opened = self._distances(in_tool, np.arange(2), self.everything).tolist()
-        touching = tuple(link for link, gap in zip(self.links, opened) if gap < TOUCH and link != TOOL_POINT)
+        touching = tuple(link for link, gap in zip(self.links, opened) if -GIVE < gap < TOUCH and link != TOOL_POINT)
         if not self.has_fingers:
             return Grasp("", 0.0, in_tool, 0.0, touching, {}) if min(opened) < _SUCTION_REACH else None
         assert hand.jaws is not None

@@ -14,12 +14,11 @@ from skillplan.geometry.pose import Pose
 from skillplan.skill.handling.gripper import Hold
 from skillplan.skill.handling.record import Motion
 from skillplan.skill.handling.transforms import pose_of
-from skillplan.task.clamping import Grasp
+from skillplan.task.clamping import GIVE, Grasp
 from skillplan.task.cues import Contacts, Cues
 from skillplan.task.fingers import Fingers
 from skillplan.task.hand import Hand
 from skillplan.task.props import Props
-from skillplan.task.resting import GIVE
 from skillplan.task.world import Event, Load, World, WorldState
 
 _TOGETHER = 1.0  # m of overlap, which is any: two things that move as one need no check against each other
@@ -74,7 +73,7 @@ class Enactment:
         for index, (begin, end) in enumerate(pairwise(cuts)):
             now = next((each for each in self.cues.holds if each.span(count)[0] <= begin < each.span(count)[1]), None)
             if now is not hold:
-                hold, grasp = now, now and self._close(now, begin)
+                hold, grasp = now, self._close(now, begin) if now else None
             if index == 0 and self.loads and self.fingers.joints and hold is None:
                 self._fail(f"The skill begins with an open hand, which would drop {next(iter(self.loads))!r}.", begin)
             if hold and grasp and begin >= hold.shut(count)[0] and not self._is_pushed(grasp.object, hold):
@@ -110,6 +109,7 @@ class Enactment:
         is_new = hold.closing is not None and begin < shut
         if not is_new and not self.loads and hold.closing is None and self.cues.in_hand:
             self.loads.update([self.cues.in_hand] if self.cues.in_hand[0] in self.props.scene.names else [])
+        grasp: Grasp | None
         if self.loads:
             grasp = self.props.held(joints, *next(iter(self.loads.items())))
         else:
@@ -125,7 +125,9 @@ class Enactment:
         passing = {(link, name): GIVE + depth for link, depth in grasp.depths.items() if self.fingers.unexplained}
         passing.update({(link, name): GIVE for link in grasp.touching if (link, name) not in passing})
         for acting in filter(None, (hold.closing, hold.opening)):
-            self._allow(passing, *self.cues.work_around(*acting))
+            before, after = self.cues.work_around(*acting)
+            beyond = bool(self.fingers.unexplained)  # such fingers may reach the object where travel ends
+            self._allow(passing, before - beyond, after + beyond)
             self._allow(clamping, *acting)
         if self._is_pushed(name, hold):
             self._allow(passing | clamping, shut, last)

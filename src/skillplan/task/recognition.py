@@ -22,7 +22,8 @@ from skillplan.skill.skill import Skill
 from skillplan.skill.tolerances import largest_radius
 from skillplan.task.cues import Contacts, Cues
 from skillplan.task.hand import hand_of
-from skillplan.task.script import Script, objects_in
+from skillplan.task.objects import objects_in
+from skillplan.task.script import Script
 from skillplan.task.world import with_objects
 
 _BEYOND_TOLERANCE = 0.015  # m by which a trajectory may miss a piece of work, and still be taken to do it
@@ -113,6 +114,6 @@ def _match(route: Route, robot: Robot, tool: Floats, channels: Mapping[str, Floa
         totals[row] = costs[state] + np.minimum.accumulate(totals[row - 1])
     samples, latest = np.zeros(len(costs), dtype=np.int64), len(tool) - 1
     for row in range(len(work), 0, -1):
-        latest = samples[work[row - 1]] = np.argmin(totals[row, : latest + 1])
+        latest = samples[work[row - 1]] = int(np.argmin(totals[row, : latest + 1]))
     samples = np.maximum.accumulate(samples)
     return samples, misses[np.arange(len(samples)), samples]

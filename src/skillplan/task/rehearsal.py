@@ -16,14 +16,13 @@ from skillplan.skill.handling.record import Handling
 from skillplan.skill.handling.transforms import angles, pose_of, poses_at
 from skillplan.skill.lengths import norms
 from skillplan.skill.route import Route
-from skillplan.task.clamping import TOUCH
+from skillplan.task.clamping import GIVE, TOUCH
 from skillplan.task.cues import Contacts, Cues, Span, gripping, holds_of
 from skillplan.task.enactment import Enactment
 from skillplan.task.flying import TOOL_POINT, joints_at
 from skillplan.task.grips import Grip, back_off, other_grasps, turnable
 from skillplan.task.hand import Hand
 from skillplan.task.props import Props, radius_of
-from skillplan.task.resting import GIVE
 from skillplan.task.world import WorldState, with_objects
 
 _PUSH_STRIDE = 0.01  # m by which a pushed object moves within one mode
@@ -143,7 +142,7 @@ def _meant(route: Route, handling: Handling, cues: Cues, cut: int, gaps: Contact
         deepest = math.inf if pushed & {link, other} else _DEEPEST_GRAZE if acts else _DEEPEST_PRESS
         if {link, other} <= pushed:  # parts of one mechanism, which move as they were recorded
             contacts[link, other] = math.inf
-        elif other not in bystanders:
+        elif other not in bystanders and -gap < deepest + GIVE:
             for name in (link, twins.get(link, link)):
                 contacts[name, other] = max(GIVE + min(max(-gap, 0.0), deepest), contacts.get((name, other), 0.0))
     return contacts

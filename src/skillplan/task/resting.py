@@ -10,10 +10,9 @@ from skillplan.collision.checker import Checker
 from skillplan.collision.mode import Mode
 from skillplan.geometry.pose import IDENTITY, Pose
 from skillplan.scene.scene import Scene
-from skillplan.task.clamping import TOUCH
+from skillplan.task.clamping import GIVE, TOUCH
 from skillplan.task.flying import flying_point, joints_at
 
-GIVE = 0.003  # m by which a meant contact may go deeper than it was seen to, since no arm keeps to its path exactly
 _NEARLY_DOWN = 0.005  # m above a support, within which a load may touch it
 _GRAZE = 5e-4  # m of overlap allowed with a neighbour that an object merely leans on
 _LONGEST_FALL, _FALL_STRIDES = 1.5, 12  # m; and how many heights are tried at once

@@ -38,11 +38,6 @@ _UNTOUCHED = WorldState()
 _rehearsals: WeakKeyDictionary[Hand, WeakKeyDictionary[Handling, dict[Hashable, Rehearsal]]] = WeakKeyDictionary()
 
 
-def objects_in(skill: Skill, scene: Scene) -> dict[str, Pose]:
-    """The skill's objects where the scene has them."""
-    return {name: scene.obstacles[scene.index(name)].pose for name in skill.objects if name in scene.names}
-
-
 class Script:
     """A placed route from `phase` on, in the world that `state` describes.
 
@@ -115,7 +110,9 @@ class Script:
     def _with_grips(self, states: list[WorldState], cuts: list[int], tools: list[Pose]) -> list[WorldState]:
         """Each state with the way round that the tool's poses have. What the motion leaves has one only with a load."""
         route, states = self.route, list(states)
-        for grip in self.grips if route.orientations is not None else ():
+        if route.orientations is None:
+            return states
+        for grip in self.grips:
             first, last = route.stages[grip.first].first, route.stages[grip.last].last
             if last in cuts:
                 made = (

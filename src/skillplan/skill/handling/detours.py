@@ -1,5 +1,7 @@
 """Work between two grasps or during a carry, such as a press, a dip, a pour or a wipe."""
 
+import math
+
 import numpy as np
 
 from skillplan.geometry.arrays import Bools, Floats
@@ -12,6 +14,7 @@ from skillplan.skill.lengths import norms
 from skillplan.skill.stage import runs
 
 _STRIDE = 0.005  # m between the points at which a path is looked at
+_JITTERS = 8.0  # times a recording's noise, beyond which a step is motion
 _LEGS = (0.02, 0.05, 0.12)  # m of path before and after a reversal
 _NEAR, _TOUCHING = 0.03, 0.001  # m from the teaching scene
 _CORRECTING = 0.15  # m from a grasp or a destination within which a teacher corrects their aim
@@ -29,8 +32,7 @@ def work_between(
     if last - first < 2:
         return None
     tool = take.tool[first : last + 1]
-    lengths = np.concatenate([[0.0], np.cumsum(norms(np.diff(tool[:, :3], axis=0)))])
-    places = np.interp(np.arange(0, lengths[-1] + _STRIDE, _STRIDE), lengths, np.arange(len(tool)))
+    places = _even_places(tool[:, :3], max(_STRIDE, _JITTERS * take.example.noise))
     samples, points = np.rint(places).astype(np.int64), rows_at(tool[:, :3], places)
     signs = _reversals(points) | _valleys(points[:, 2])
     if around.scene is not None:
@@ -66,6 +68,16 @@ def widened(take: Take, first: int, last: int, window: tuple[int, int], reach: f
     if after < take.count and norms(points[after:] - points[after]).max() < APPROACH:
         after = take.count
     return max(int(before), window[0]), min(int(after), window[1])
+
+
+def _even_places(points: Floats, least: float) -> Floats:
+    """Fractional indices at every `_STRIDE` along (N, 3) points. Steps shorter than `least` are jitter, not length."""
+    rows, kept = points.tolist(), [0]
+    for index, row in enumerate(rows):
+        if math.dist(row, rows[kept[-1]]) >= least:
+            kept.append(index)
+    lengths = np.concatenate([[0.0], np.cumsum(norms(np.diff(points[kept], axis=0)))])
+    return np.interp(np.arange(0, lengths[-1] + _STRIDE, _STRIDE), lengths, kept)
 
 
 def _reversals(points: Floats) -> Bools:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skillplan.geometry.arrays import Floats
-from skillplan.skill.example import POSE, Example
+from skillplan.skill.example import CLEARANCE, POSE, Example
 from skillplan.skill.handling.gripper import Hold, holds_among, names_gripper, stated_sense, switches
 from skillplan.skill.handling.surroundings import FAR, Surroundings
 from skillplan.skill.handling.transforms import UP, apart, compose, relative, row_of, shifted, tilts
@@ -43,6 +43,7 @@ class Take:
     holds: tuple[Hold, ...] = ()
     pushes: tuple[Push, ...] = ()
     fumbles: tuple[Hold, ...] = ()
+    fists: tuple[Hold, ...] = ()  # those of the holds in which the hand is known to be empty
 
     @cached_property
     def tool(self) -> Floats:
@@ -78,6 +79,7 @@ def read_take(example: Example) -> Take:
     holds = [_with_object(hold, take, around) for hold in take.holds]
     fumbles = [hold for hold, following in pairwise(holds) if _is_fumble(hold, following, take)]
     take = replace(take, holds=tuple(hold for hold in holds if hold not in fumbles), fumbles=tuple(fumbles))
+    take = replace(take, fists=tuple(hold for hold in take.holds if _is_fist(hold, take)))
     pushes = _pushes(take)
     # A carry that moves something else as well is all work.
     busy = [
@@ -133,7 +135,7 @@ def _with_object(hold: Hold, take: Take, around: Surroundings) -> Hold:
         }
         name = min((other for other in reaches if reaches[other] < 1), key=reaches.__getitem__, default=None)
         name = name if around.has_shape(name) else around.adopt(tool[0, :3], _WITHIN_GRASP[0]) or name
-    if last <= first or (name is None and (not hold.closing or (around.scene and around.distance(tool[0, :3]) >= FAR))):
+    if last <= first or (name is None and (not hold.closing or _is_fist(hold, take))):
         return replace(hold, object=name)
     if name is None:
         return replace(hold, loose=hold.opening is not None and is_carry(tool))
@@ -167,6 +169,13 @@ def is_carry(path: Floats) -> bool:
     centre = np.linalg.lstsq(np.column_stack([2 * plane, np.ones(len(plane))]), norms(plane) ** 2, rcond=None)[0][:2]
     radii = norms(plane - centre)
     return bool(np.hypot(radii - radii.mean(), along[:, 2]).max() > tolerance)
+
+
+def _is_fist(hold: Hold, take: Take) -> bool:
+    """Whether the hand closes far from everything in the teaching scene."""
+    if hold.object is not None or hold.closing is None or take.example.scene is None:
+        return False
+    return bool(take.example.track[hold.closing[1], CLEARANCE] >= FAR)
 
 
 def _is_fumble(hold: Hold, following: Hold, take: Take) -> bool:

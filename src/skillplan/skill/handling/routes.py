@@ -48,7 +48,7 @@ def handles(take: Take) -> bool:
 def handling_routes(takes: Sequence[Take], objects: dict[str, Pose], order: int) -> list[Taught]:
     """One route for each way in which the takes do their work, the most usual first."""
     places = np.flatnonzero([handles(take) for take in takes])
-    takes = [takes[i] for i in places]
+    takes = [takes[i] for i in places.tolist()]
     tidied = [tidy(take) for take in takes]
     if len(kinds := _alike(takes, tidied)) > 1:
         plain = [tidy(take, detours=False) for take in takes]
@@ -149,7 +149,9 @@ def _stretch(part: Matched, first: int, tool: Floats, example: Example, is_last:
     tool[first : last + 1, 3:] = even[::2, 3:]
     tilt = float(tilts(part.poses, even).max()) + LEAST[1] if example.oriented else None
     why = f"{load} is lifted clear"
-    return Stretch("travel", first, last, why, afresh=True, steady=("tilt",) * example.oriented, angle_tolerance=tilt)
+    return Stretch(
+        "travel", first, last, why, afresh=True, steady=("tilt",) if example.oriented else (), angle_tolerance=tilt
+    )
 
 
 def _path(tool: Floats, stretches: list[Stretch], oriented: bool) -> Path:

@@ -92,7 +92,7 @@ class Carry:
         """The (7,) tool pose that puts the load where it was at the end of the hold, however it had slipped."""
         first, last = self.hold.shut(self.take.count)
         if self._track is None or in_hand is None:
-            return self.take.tool[last]
+            return np.array(self.take.tool[last])
         return compose(self.take.tool[last], compose(self._in_hand(first, last), inverse(in_hand)))
 
     def placing(self, pose: Floats, in_hand: Floats | None) -> list[Segment]:

@@ -41,7 +41,7 @@ def tidy(take: Take, *, detours: bool = True) -> list[Segment]:
 def _taught_spans(take: Take) -> list[tuple[int, int]]:
     """The pushes and the holds on things that are not loose, joined where the hand hardly leaves in between."""
     spans = [(push.first, push.last) for push in take.pushes]
-    spans += [hold.span(take.count) for hold in take.holds if not hold.loose]
+    spans += [hold.span(take.count) for hold in take.holds if not hold.loose and hold not in take.fists]
     carries = [hold.span(take.count)[0] for hold in take.holds if hold.loose]
     joined: list[tuple[int, int]] = []
     for first, last in sorted(spans):
@@ -150,11 +150,11 @@ class _Tidier:
         poses[:, :3] += blend @ (ends[:, :3] - poses[[0, -1], :3])
         poses[:, 3:] = quaternions.product(turns, poses[:, 3:])
         anchors = after.anchors[0] if before.role == "start" else before.anchors[1], after.anchors[0]
-        seconds = max((source[1] - source[0]) * take.step, apart(*ends) / _FASTEST_TRAVEL, _SHORTEST_TRAVEL)
+        seconds = max((source[1] - source[0]) * take.step, float(apart(*ends)) / _FASTEST_TRAVEL, _SHORTEST_TRAVEL)
         if anchors[0] == anchors[1] and source[1] <= source[0] and apart(*ends) < 1e-4:
             seconds = 0.0
         gripper = None
         if take.gripper is not None:
             values = take.example.channels[take.gripper]
             gripper = (before.gripper or values[[0, source[0]]])[1], (after.gripper or values[[source[1]]])[0]
-        return Segment("travel", poses, float(seconds), source, gripper, anchors, hold)
+        return Segment("travel", poses, seconds, source, gripper, anchors, hold)

@@ -15,7 +15,7 @@ from skillplan.planning.query import Query
 from skillplan.planning.steps import answer
 from skillplan.planning.target import as_target
 from skillplan.scene.scene import Scene
-from skillplan.task.script import objects_in
+from skillplan.task.objects import objects_in
 from skillplan.viz.motion import Motion
 
 Solver = Callable[[Query], Motion]
