@@ -64,7 +64,7 @@ def objection(judge, obstacles, goal, trajectory):
     if np.abs(reached - np.eye(4)).max() > _MET:
         return "the goal is missed"
     times = np.linspace(0, trajectory.duration, 2 + int(1000 * trajectory.duration))  # as a 1 kHz controller reads it
-    return judge.world(obstacles).objection(times, trajectory.at(times))
+    return judge.world(obstacles).objection(Motion(times, trajectory.at(times)))
 
 
 def measure(name, count, seed):

@@ -58,7 +58,8 @@ class Motion:
     def rates(self):
         """Times, and position, velocity, acceleration and jerk there as far as the controller defines them.
 
-        Along straight lines the last two are differences. A cubic's acceleration steps, so it has no jerk.
+        Along straight lines the last two are differences. A cubic's acceleration steps, so it has no jerk, and
+        between samples at most 10 ms or so apart, its mean over each step counts.
         """
         if len(self.derivatives) == 1:
             rows, times = [self.derivatives[0]], self.times
@@ -67,4 +68,7 @@ class Motion:
                 times = (times[1:] + times[:-1]) / 2
             return None, rows
         times = np.linspace(self.times[:-1], self.times[1:] - 1e-12, 3 + 1500 // len(self.times)).T.ravel()
-        return times, [self.at(times, order) for order in range(len(self.derivatives) + 1)]
+        rows = [self.at(times, order) for order in range(len(self.derivatives) + 1)]
+        if len(self.derivatives) == 2 and np.diff(self.times).max() < 0.011:
+            rows[2] = self.at((self.times[1:] + self.times[:-1]) / 2, 2).repeat(len(times) // (len(self.times) - 1), 0)
+        return times, rows

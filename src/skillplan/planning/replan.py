@@ -17,7 +17,7 @@ from skillplan.geometry.splines import states_at
 from skillplan.planning.plan import Plan
 from skillplan.planning.query import Objects, Step, listed
 from skillplan.planning.resumption import Resumption
-from skillplan.planning.settings import STANDING_STILL
+from skillplan.planning.settings import SPEED_NOISE
 from skillplan.planning.steps import answer, as_step
 from skillplan.planning.target import Target
 from skillplan.scene.scene import Scene
@@ -56,9 +56,12 @@ def replan(
         q, turns = measured, robot.whole_turns(measured - q)
     if velocity is not None:
         rate = robot.checked_joints(velocity, "The velocity")
+        slowest, fastest = robot.limits.velocity_range(q)
+        if np.abs((allowed := rate.clip(slowest, fastest)) - rate).max() <= SPEED_NOISE * robot.max_velocity.min():
+            rate = allowed  # an arm that runs at its limit is as often measured above it as below
         acceleration *= rate.any()  # an arm that has been stopped is at rest
     if query.gripper:
-        if (np.abs(rate) > STANDING_STILL * robot.max_velocity).any():
+        if (np.abs(rate) > SPEED_NOISE * robot.max_velocity).any():
             raise SkillplanError("The arm stands still while its gripper acts, so no plan can take over at this speed.")
         rate = np.zeros_like(rate)
     if not isinstance(scene, Scene | None):

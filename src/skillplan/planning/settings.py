@@ -31,7 +31,7 @@ MOST_HASTE = 2.0  # times the taught speed, at which travel is given longer
 SHORTEST_TRAVEL = 0.5  # s
 CATCHING_UP = 0.3  # s in which a tool that is just outside the work's tolerance is back
 NEARLY_ON = 2.5  # tolerances; a replan from further off first travels back to the work
-STANDING_STILL = 0.02  # of the velocity limits; a measured speed below it is noise, while a gripper acts
+SPEED_NOISE = 0.02  # of the velocity limits, by which a measured velocity may be off
 EASING = 0.5  # s over which a recording that was cut in motion is brought to rest
 
 # Radians by which bounding the jerk may round a path off. They matter under a low jerk limit, where more is quicker.

@@ -21,6 +21,7 @@ from skillplan.task.hand import Hand
 from skillplan.task.props import Props
 from skillplan.task.world import Event, Load, World, WorldState
 
+_LIFTED = 0.02  # m
 _TOGETHER = 1.0  # m of overlap, which is any: two things that move as one need no check against each other
 
 
@@ -74,7 +75,7 @@ class Enactment:
             now = next((each for each in self.cues.holds if each.span(count)[0] <= begin < each.span(count)[1]), None)
             if now is not hold:
                 hold, grasp = now, self._close(now, begin) if now else None
-            if index == 0 and self.loads and self.fingers.joints and hold is None:
+            if index == 0 and self.loads and (self.fingers.joints or self.cues.gripper) and hold is None:
                 self._fail(f"The skill begins with an open hand, which would drop {next(iter(self.loads))!r}.", begin)
             if hold and grasp and begin >= hold.shut(count)[0] and not self._is_pushed(grasp.object, hold):
                 self._take(grasp, since, begin)
@@ -92,6 +93,9 @@ class Enactment:
                 grasp = None
         if hold and grasp and hold.closing and hold.closing[1] == cuts[-1]:
             self._take(grasp, since, cuts[-1])
+        elif hold and grasp and hold.opening is None and self._has_risen(grasp.object):
+            in_hand = self.tools[cuts[-1]].inverse() @ self.poses[grasp.object]
+            self._take(grasp._replace(in_hand=in_hand), since, cuts[-1])
         for name in list(since):
             self._weigh(name, since, cuts[-1], keep=True)
         last = self.fingers.at_end(grasp)
@@ -163,6 +167,11 @@ class Enactment:
             first = since.pop(name)
             if weight := self.props.weight(name, pose):
                 self.carried.append(Load(float(phases[first]), float(phases[last]), *weight))
+
+    def _has_risen(self, name: str) -> bool:
+        """Whether an object that was moved along its recorded path is now well above where that began."""
+        rises = [motion.poses[-1, 2] - motion.poses[0, 2] for motion in self.motions if motion.object == name]
+        return name in self.poses and sum(rises) > _LIFTED
 
     def _is_pushed(self, name: str, hold: Hold) -> bool:
         first, last = hold.shut(len(self.cues.phases))

@@ -67,8 +67,8 @@ def run_up(
     ahead, final = history[-1] - q, velocity + times[-1] * acceleration
 
     nominal = path.knots[0] + (path.knots[-1] - path.knots[0]) * _search_shares()
-    progress = np.maximum.accumulate((evaluate(*path, nominal) - q) @ ahead)
-    begin = float(np.interp(ahead @ ahead, progress, nominal)) if ahead @ final > 0 else float(nominal[0])
+    progress = np.maximum.accumulate(np.linalg.norm(evaluate(*path, nominal) - q, axis=1))
+    begin = float(np.interp(math.hypot(*ahead), progress, nominal)) if ahead @ final > 0 else float(nominal[0])
     tangent = evaluate(*path, np.array([begin]), 1)[0]
     return begin, max(float(final @ tangent / (tangent @ tangent + 1e-300)), 0.0), history
 
