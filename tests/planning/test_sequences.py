@@ -263,3 +263,37 @@ def test_a_chain_of_replans_from_measured_states_ends_alike(name, request):
         assert plan.trajectory.positions[0] == pytest.approx(measured)
         assert plan.trajectory.channel_at("finger", 0) == pytest.approx(old.channel_at("finger", step), abs=1e-3)
     assert position(plan, "block") == pytest.approx(position(first, "block"), abs=0.004)
+
+
+@pytest.mark.parametrize(("channel", "opened", "shut"), [("finger", OPEN, 0), ("gripper", 0, 1), ("suction", 0, 1)])
+def test_a_load_stays_in_the_hand_from_one_skill_to_the_next(robot, channel, opened, shut):
+    robot = demo.robot() if channel == "suction" else robot
+    grasp = np.array(above_block(z=0.035 * (channel == "suction")).position)
+    teacher = Teacher((0.3, -0.2, 0.3), opened, [BLOCK]).go(grasp + 0.1 * UP, 1.5).by(-0.1 * UP, 1)
+    lifting = sp.learn(teacher.grip(shut, ["block"]).by(0.1 * UP, 1).demonstration(channel))
+
+    def shaking(command):
+        teacher = Teacher(grasp + 0.1 * UP, command).by((0.05, 0, 0), 1).by((-0.05, 0, 0), 1).by((0.05, 0, 0), 1)
+        return sp.learn(teacher.demonstration(channel))
+
+    plan = sp.sequence(robot, START, [lifting, shaking(shut)], BENCH)
+    assert position(plan, "block") == pytest.approx((0.35, -0.3, 0.13), abs=0.003)
+    assert sp.replan(plan, plan.trajectory.duration - 1.5, scene=changed(BENCH)).ok
+    assert "would drop 'block'" in sp.sequence(robot, START, [lifting, shaking(opened)], BENCH).reason
+
+
+def test_a_replan_takes_over_from_noisy_velocities_at_rest_and_at_the_limit(robot):
+    wiping = sp.learn(Teacher((0.3, -0.3, 0.2)).by((0.1, 0, 0), 1).by((0, 0.1, 0), 1).demonstration())
+    plan, rng = sp.reproduce(wiping, robot, START), np.random.default_rng(0)
+    assert plan.stages[0].name == "the lead-in"
+    assert {sp.replan(plan, 0, velocity=rng.normal(0, 1e-3, 6)).attempts for _ in range(4)} == {1}
+    swing = sp.move(robot, START, START + np.eye(6)[0])
+    assert sp.replan(swing, 0.8, velocity=1.005 * swing.trajectory.at(0.8, 1)).ok
+
+
+@pytest.mark.parametrize(
+    "step", [[1, 2], grip("shut"), sp.Step(gripper={"finger": 0}, via=[START]), sp.Step(skill="x"), grip(0, "joint_1")]
+)
+def test_a_bad_step_is_refused_with_its_number_or_its_channel(robot, step):
+    with pytest.raises(sp.SkillplanError, match=r"^Step 2: |'finger'"):
+        sp.sequence(robot, START, [START, step])

@@ -167,8 +167,11 @@ def _check_combination(query: Query) -> None:
         raise SkillplanError(f"The seed must be a whole number of 0 or more, not {query.seed!r}.")
     if not isinstance(query.skill, Skill | None):
         raise SkillplanError(f"A Skill is needed, not {_kind(query.skill)}.")
+    if not isinstance(query.objects, Mapping | Pose | None):
+        raise SkillplanError(f"objects must be a Pose, or map names to poses; it is a {_kind(query.objects)}.")
     if query.gripper is not None:
-        if not isinstance(query.gripper, Mapping) or len(query.gripper) != 1 or query.skill or query.goal is not None:
+        moves = query.skill or query.goal is not None or listed(query.via)
+        if not isinstance(query.gripper, Mapping) or len(query.gripper) != 1 or moves:
             raise SkillplanError("A gripper command is a step of its own: Step(gripper={channel: value}).")
     elif query.skill is None and (query.goal is None or query.objects is not None):
         raise SkillplanError("A query without a skill needs a goal, and takes no objects.")

@@ -31,8 +31,13 @@ def answer(query: Query) -> Plan:
     if steps and query.world is None and isinstance(query.robot, Robot):
         query = replace(query, world=before_commands(query.robot, [query, *steps]))
     while True:
-        request = Request(query)
-        failure, solution, tried = _plan_step(request)
+        try:
+            request = Request(query)
+            failure, solution, tried = _plan_step(request)
+        except SkillplanError as error:
+            if not (parts or steps):
+                raise
+            raise SkillplanError(f"Step {len(parts) + 1}: {error}") from error
         parts.append(Part(request.query, request.skill, solution))
         attempts += tried
         if failure or solution is None or not steps:

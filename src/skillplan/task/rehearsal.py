@@ -11,7 +11,7 @@ from skillplan.collision.checker import Checker
 from skillplan.geometry.pose import IDENTITY, Pose
 from skillplan.geometry.shapes import Shape
 from skillplan.scene.scene import Scene
-from skillplan.skill.handling.gripper import Hold
+from skillplan.skill.handling.gripper import Hold, names_gripper
 from skillplan.skill.handling.record import Handling
 from skillplan.skill.handling.transforms import angles, pose_of, poses_at
 from skillplan.skill.lengths import norms
@@ -77,6 +77,13 @@ def _cues(route: Route, hand: Hand, scene: Scene | None, state: WorldState) -> C
         gripper, drive = told[0], hand.drive(told[0])
         if state.loads and not holds and drive and drive.share(route.channels[gripper][0]) > _AJAR:
             holds = (Hold(None, None, loose=True),)
+    elif state.loads and (
+        steady := [name for name in route.channels if name in state.channels and names_gripper(name)]
+    ):
+        gripper, before = steady[0], state.channels[steady[0]]  # it never switches, and holds on if it stays as it was
+        holds = (Hold(None, None, loose=True),) * math.isclose(
+            route.channels[gripper][0], before, rel_tol=0.2, abs_tol=0.005
+        )
     in_hand = None
     if holds and holds[0].closing is None and holds[0].object in handling.objects:
         name = str(holds[0].object)

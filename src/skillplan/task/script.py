@@ -60,7 +60,8 @@ class Script:
         self._is_idle = route.handling is None and not route.channels and not self.state.loads
         if not self._is_idle:
             self._hand = hand_of(robot)
-            rehearsal = _rehearsal(route, self._hand, scene, self.state if phase == 0 else _UNTOUCHED)
+            is_own_load = phase > 0 and route.handling is not None and bool(route.handling.holds)
+            rehearsal = _rehearsal(route, self._hand, scene, _UNTOUCHED if is_own_load else self.state)
             self.cues, self._props, self.motions = rehearsal.cues, Props(self._hand, scene), _motions(route, scene)
             self._first = (
                 min(bisect_right(self.cues.cuts, phase * (len(route.phases) - 1) + 1e-9), len(self.cues.cuts) - 1) - 1
