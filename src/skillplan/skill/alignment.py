@@ -53,7 +53,9 @@ def detailed(alignment: Alignment, tracks: Floats, displacements: list[Displacem
     `noise` is that of the mean's positions, in metres.
     """
     while True:
-        if len(tracks) > 1 and (phases := corner_phases(alignment.tracks[..., POSITION])) is not None:
+        for _ in range(_ROUNDS if len(tracks) > 1 else 0):  # a corner that is mended can show its neighbour
+            if (phases := corner_phases(alignment.tracks[..., POSITION])) is None:
+                break
             alignment = _in_reference(tracks, _compose(alignment.times, phases), displacements)
         mean = alignment.tracks[..., POSITION].mean(axis=0)
         enough = 2 * len(mean) > tracks.shape[1]  # with fewer phases, detail could hide between them
