@@ -51,6 +51,11 @@ def near_contact(world, free, blocked, rng):
     return np.clip(free + direction * rng.uniform(-0.003, 0.015), world.judge.lower, world.judge.upper)
 
 
+def point_of_each_piece(mesh):
+    pieces = trimesh.graph.connected_component_labels(mesh.face_adjacency, len(mesh.faces))
+    return mesh.triangles[np.unique(pieces, return_index=True)[1], 0]
+
+
 def is_buried(judge, q, obstacles, first, second):
     """Whether a piece of one of two things lies inside the other, by the winding number."""
     links, surfaces = judge.link_matrices(q), {first: [], second: []}
@@ -62,7 +67,7 @@ def is_buried(judge, q, obstacles, first, second):
             mesh = trimesh.Trimesh(*triangulate(shape))
             surfaces[shape.name].append(mesh.apply_transform(se3(shape.pose).homogeneous))
     for inner, outer in ((first, second), (second, first)):
-        for point in (piece.vertices[0] for mesh in surfaces[inner] for piece in mesh.split(only_watertight=False)):
+        for point in (point for mesh in surfaces[inner] for point in point_of_each_piece(mesh)):
             for mesh in surfaces[outer]:
                 rays = mesh.triangles - point
                 a, b, c = (rays / np.linalg.norm(rays, axis=2, keepdims=True)).swapaxes(0, 1)
