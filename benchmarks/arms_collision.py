@@ -8,6 +8,7 @@ that lies wholly inside another is counted apart: it is rightly refused.
 import argparse
 import sys
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import trimesh
@@ -80,6 +81,7 @@ def is_buried(judge, q, obstacles, first, second):
 def trial(name, scenes, poses, rng):
     """Counts of what became of the poses, and a line for each wrong answer."""
     robot, judge = load_arm(name)
+    robot = sp.Robot(replace(robot.description, visual={}), robot.tool)  # the judge has the collision shapes alone
     counts, faults = Counter(), []
     for index in range(scenes):
         obstacles = random_obstacles(judge, rng) if index % 2 else []

@@ -96,7 +96,7 @@ class ExactArm:
 class Judge(ExactArm):
     """Every two links are tested unless a joint joins them or the SRDF disables the pair.
 
-    With no SRDF, a pair whose meshes are within 1 mm in every pose is left out instead.
+    With no SRDF, two links that are within 1 mm in every pose are left out instead.
     """
 
     def __init__(self, urdf, tool, srdf, joint_names, limits=None):
@@ -149,10 +149,15 @@ class Judge(ExactArm):
         if srdf:
             return pairs
         poses = self.configurations(self.random_joints(np.random.default_rng(1), _SURVEYED_POSES))
-        worlds = [World(self, self.parts, self.links, [pair]) for pair in pairs]
-        for world in worlds:
-            world.state.collisionRequests[0].security_margin = _TOUCHING
-        return [pair for pair, world in zip(pairs, worlds) if not all(world.collides(pose) for pose in poses)]
+        by_links, kept = {}, []
+        for a, b in pairs:
+            by_links.setdefault((self.links[a], self.links[b]), []).append((a, b))
+        for own in by_links.values():
+            world = World(self, self.parts, self.links, own)
+            for request in world.state.collisionRequests:
+                request.security_margin = _TOUCHING
+            kept += [] if all(world.collides(pose) for pose in poses) else own
+        return kept
 
     def random_joints(self, rng, count=None):
         lower, upper = np.nan_to_num([self.lower, self.upper], neginf=-np.pi, posinf=np.pi)
