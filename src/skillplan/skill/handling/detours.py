@@ -77,7 +77,8 @@ def _even_places(points: Floats, least: float) -> Floats:
         if math.dist(row, rows[kept[-1]]) >= least:
             kept.append(index)
     lengths = np.concatenate([[0.0], np.cumsum(norms(np.diff(points[kept], axis=0)))])
-    return np.interp(np.arange(0, lengths[-1] + _STRIDE, _STRIDE), lengths, kept)
+    places: Floats = np.interp(np.arange(0, lengths[-1] + _STRIDE, _STRIDE), lengths, kept)
+    return places
 
 
 def _reversals(points: Floats) -> Bools:

@@ -15,7 +15,7 @@ from skillplan.skill import quaternions
 from skillplan.skill.handling.episodes import TOPPLED, Take
 from skillplan.skill.handling.gripper import Hold
 from skillplan.skill.handling.surroundings import Surroundings
-from skillplan.skill.handling.transforms import UP, angles, apart, compose, inverse, relative, shifted
+from skillplan.skill.handling.transforms import UP, angles, apart, compose, inverse, shifted
 from skillplan.skill.lengths import norms
 
 CLEAR = 0.02  # m between a load and everything else, where travel may begin
@@ -24,8 +24,7 @@ _TIPS = 0.025  # m by which the tool keeps from an object, so that its fingertip
 _LONGEST = 0.25  # m of a straight way in or out
 _SPEED = 0.06  # m/s, the mean along a straight way
 _GRAZE = 0.004  # m: overlaps and gaps that recorded poses and modelled shapes cannot tell from a touch
-_REST, _LEAST_STROKE, _GRIP = 0.1, 0.3, 0.3  # s before a gripper acts, at least while it does, and after
-_LEFT = 0.005  # m by which the tool has moved once it sets off with its load
+_RAISED = 0.005  # m above its support, at which a load's sideways play is measured
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,97 +49,14 @@ class Segment:
 
 
 @dataclass(frozen=True, eq=False)
-class Carry:
-    """Builds the work at the two ends of a loose hold, among surroundings that are as they were before it."""
+class Ways:
+    """The ways to and from a loose hold's object, among surroundings that are kept up to date."""
 
     take: Take
     hold: Hold
     around: Surroundings
-    window: tuple[int, int]  # the samples that no other work has a claim to
 
-    def picking(self) -> tuple[list[Segment], Floats | None]:
-        """The approach, the grasp and the lift; and the load's (7,) pose in the tool's frame, if known."""
-        take, name, tool = self.take, self.hold.object, self.take.tool
-        first, last = self.hold.shut(take.count)
-        sets_off = first + max(int(np.argmax(apart(tool[first : last + 1], tool[first]) > _LEFT)) - 1, 0)
-        grasp, in_hand = tool[first], None
-        if name is not None:
-            in_hand = relative(grasp, self.around.poses[name])
-        if self._track is not None:
-            # Closing fingers centre and align the object. The grasp is the one in which it came to rest.
-            in_hand = self._in_hand(first, sets_off)
-            grasp = compose(self.around.poses[str(name)], inverse(in_hand))
-        if self.hold.closing is None:
-            return [], in_hand
-        begin = self.hold.closing[0]
-        values = take.example.channels[str(take.gripper)]
-        shut = float(np.median(values[first : last + 1]))
-        earliest = min(
-            [begin, *(h.span(take.count)[0] for h in take.fumbles if self.window[0] <= h.span(take.count)[0] < begin)]
-        )
-        wide = take.sense * (take.sense * values[max(earliest - round(_GRIP / take.step), 0) : begin + 1]).min()
-        approach = self._clear_of(grasp, np.arange(earliest, self.window[0] - 1, -1))
-        lift = self._clear_with(grasp, np.arange(sets_off, (sets_off + last) // 2 + 1), in_hand)
-        segments = [
-            replace(_reversed(approach), role="approach", gripper=(wide, wide)),
-            *self._acting("grasp", grasp, self.hold.closing, (wide, shut)),
-            replace(lift, role="lift", gripper=(shut, shut), load=self.hold),
-        ]
-        return segments, in_hand
-
-    def key_pose(self, in_hand: Floats | None) -> Floats:
-        """The (7,) tool pose that puts the load where it was at the end of the hold, however it had slipped."""
-        first, last = self.hold.shut(self.take.count)
-        if self._track is None or in_hand is None:
-            return np.array(self.take.tool[last])
-        return compose(self.take.tool[last], compose(self._in_hand(first, last), inverse(in_hand)))
-
-    def placing(self, pose: Floats, in_hand: Floats | None) -> list[Segment]:
-        """The way in, the release at `pose` and the retreat. The load is moved in `around` to where it is left."""
-        take, name = self.take, self.hold.object
-        first, last = self.hold.shut(take.count)
-        values = take.example.channels[str(take.gripper)]
-        shut = float(np.median(values[first : last + 1]))
-        pose = self._centred(pose, in_hand)
-        lowering = self._clear_with(pose, np.arange(last, (first + last) // 2, -1), in_hand)
-        segments = [replace(_reversed(lowering), role="place", gripper=(shut, shut), load=self.hold)]
-        if self.hold.opening is None:
-            return [*segments, Segment("hold", pose[None], _GRIP, (last, last), (shut, shut), load=self.hold)]
-        end = self.hold.opening[1]
-        # A recording may end before the hand is fully open.
-        opened = take.sense * (take.sense * values[end : take.settled(end) + 1]).min()
-        if end == take.count - 1 and self.hold.closing:
-            opened = take.sense * min(take.sense * opened, take.sense * values[self.hold.closing[0]])
-        segments += self._acting("release", pose, self.hold.opening, (shut, opened))
-        if name is not None and in_hand is not None:
-            self.around.poses[name] = shifted(compose(pose, in_hand), -(self.hold.drop or 0.0) * UP)
-        onward = np.arange(end, max(self.window[1], end) + 1)
-        stays = self.window[1] == take.count - 1 and apart(take.tool[onward], take.tool[end]).max() < CLEAR
-        retreat = _still(pose, take.count - 1) if stays else self._clear_of(pose, onward)
-        return [*segments, replace(retreat, role="retreat", gripper=(opened, opened))]
-
-    @property
-    def _track(self) -> Floats | None:
-        return self.take.example.tracks.get(self.hold.object or "") if self.take.example.oriented else None
-
-    def _in_hand(self, earliest: int, sample: int) -> Floats:
-        """The tracked load in the tool's frame, averaged over the moment that ends at a sample."""
-        assert self._track is not None
-        rows = slice(max(earliest, sample - round(_GRIP / self.take.step)), sample + 1)
-        mean: Floats = np.median(relative(self.take.tool[rows], self._track[rows]), axis=0)
-        mean[3:] = quaternions.normalised(mean[3:])
-        return mean
-
-    def _acting(self, role: str, pose: Floats, samples: tuple[int, int], values: tuple[float, float]) -> list[Segment]:
-        """The tool stands still before, while and after the gripper acts."""
-        (first, last), (before, after) = samples, values
-        return [
-            Segment(role, pose[None], _REST, (first, first), (before, before)),
-            Segment(role, pose[None], max((last - first) * self.take.step, _LEAST_STROKE), samples, values),
-            Segment(role, pose[None], _GRIP, (last, last), (after, after)),
-        ]
-
-    def _clear_of(self, pose: Floats, samples: Ints) -> Segment:
+    def clear_of(self, pose: Floats, samples: Ints) -> Segment:
         """The empty hand's way from `pose` until it is clear of the object. `samples` lead away from that pose.
 
         If the object's shape is known and the teacher came from behind, it is straight along the tool's z axis.
@@ -156,14 +72,14 @@ class Carry:
         line = pose[:3] + lengths[:, None] * back
         gaps = self.around.distance_to(name, line)
         if gaps[0] > _TIPS and self.hold.opening and samples[0] >= self.hold.opening[1]:  # it has fallen away
-            return _still(pose, samples[0])
+            return still(pose, samples[0])
         clear = int(np.argmax((gaps >= _TIPS) & (lengths >= APPROACH)))
         behind = self.take.example.oriented and way @ back > 0.2 * norms(way)
         if behind and clear and (self.around.distance(line[clear:][:16], name) > CLEAR).all():
             return _straight(pose, lengths[clear] * back, samples[0], samples[outside])
         return self._as_taught(taught, samples, away)
 
-    def _clear_with(self, pose: Floats, samples: Ints, in_hand: Floats | None) -> Segment:
+    def clear_with(self, pose: Floats, samples: Ints, in_hand: Floats | None) -> Segment:
         """The loaded hand's way from `pose` until the load is clear. `samples` lead away from that pose.
 
         It is straight up if the teaching scene lets the load go that way, and the teacher neither twisted nor slid it.
@@ -178,7 +94,7 @@ class Carry:
             if gaps[-1] >= CLEAR - _GRAZE or gaps[-1] < min(gaps[0], 0) - _GRAZE:
                 break
         if gaps[0] >= CLEAR:
-            return _still(pose, samples[0])
+            return still(pose, samples[0])
         low = taught[: int(np.argmax(np.append(np.abs(rises) > _GRAZE, True))) + 1]
         slid = gaps[0] < _GRAZE and norms(low[:, :2] - pose[:2]).max() > APPROACH
         plain = not slid and angles(low, pose).max() < TOPPLED
@@ -191,12 +107,12 @@ class Carry:
         )
         return self._as_taught(taught, samples, clearances >= min(CLEAR, 0.7 * clearances.max()))
 
-    def _centred(self, pose: Floats, in_hand: Floats | None) -> Floats:
+    def centred(self, pose: Floats, in_hand: Floats | None) -> Floats:
         """A load that is hemmed in, as in a socket or around a peg, is moved sideways to the middle of its play."""
         name = self.hold.object
         if name is None or in_hand is None or not self.around.has_shape(name):
             return pose
-        raised, best = shifted(compose(pose, in_hand), _LEFT * UP), np.zeros(3)
+        raised, best = shifted(compose(pose, in_hand), _RAISED * UP), np.zeros(3)
         headings = np.arange(8) * np.pi / 4
         ring = np.vstack([np.zeros(3), np.column_stack([np.cos(headings), np.sin(headings), np.zeros(8)])])
         for stride in (0.004, 0.004, 0.002, 0.002, 0.001):
@@ -216,7 +132,7 @@ class Carry:
         return Segment("", poses[: last + 1], last * self.take.step, (samples[0], samples[last]))
 
 
-def _still(pose: Floats, sample: int) -> Segment:
+def still(pose: Floats, sample: int) -> Segment:
     """A way that is not needed. It keeps its place in the list, so that takes can be matched."""
     return Segment("", pose[None], 0.0, (sample, sample))
 
@@ -227,5 +143,5 @@ def _straight(pose: Floats, offset: Floats, first: int, last: int) -> Segment:
     return Segment("", shifted(pose, shares[:, None] * offset), max(float(norms(offset)) / _SPEED, 0.5), (first, last))
 
 
-def _reversed(segment: Segment) -> Segment:
+def backward(segment: Segment) -> Segment:
     return replace(segment, poses=segment.poses[::-1], source=segment.source[::-1])

@@ -9,10 +9,11 @@ import numpy as np
 
 from skillplan.geometry.arrays import Floats
 from skillplan.skill import quaternions
+from skillplan.skill.handling.carrying import Carry
 from skillplan.skill.handling.detours import widened, work_between
 from skillplan.skill.handling.episodes import Take
 from skillplan.skill.handling.gripper import Hold
-from skillplan.skill.handling.segments import APPROACH, CLEAR, Carry, Segment
+from skillplan.skill.handling.segments import APPROACH, CLEAR, Segment
 from skillplan.skill.handling.transforms import apart, compose, inverse, poses_at, relative
 from skillplan.skill.lengths import norms
 from skillplan.skill.path import smoothstep
