@@ -5,6 +5,8 @@ import pytest
 from timed_paths import Arm
 
 import skillplan as sp
+from skillplan.planning import query
+from skillplan.robot import robot as robot_module
 
 
 def test_a_path_that_gravity_forbids_is_changed(tmp_path):
@@ -34,3 +36,17 @@ def test_acceleration_is_continuous_where_a_replan_takes_over(arms, kind):
 def test_a_duration_past_the_limit_is_refused(arms):
     with pytest.raises(sp.SkillplanError, match="the most is 10000 s"):
         sp.move(arms("quick").robot, [0, 0, 0, 0], [1, 0, 0, 0], duration=1e7)
+
+
+def test_making_a_new_robots_collision_model_does_not_use_up_the_time_budget(tmp_path, monkeypatch):
+    clock, assemble = [0.0], robot_module.assemble
+
+    def slow_assemble(*arguments):
+        clock[0] += 5.0
+        return assemble(*arguments)
+
+    monkeypatch.setattr(robot_module, "assemble", slow_assemble)
+    monkeypatch.setattr(query, "working_time", lambda: clock[0])
+    robot = Arm(tmp_path).robot
+    request = query.Request(sp.Query(robot, [0, 0, 0, 0], goal=[1, 0, 0, 0]))
+    assert robot.body and clock[0] == 5.0 and not request.out_of_time

@@ -86,6 +86,7 @@ class Request:
         self.robot, scene = query.robot, EMPTY_SCENE if query.scene is None else query.scene
         if not isinstance(self.robot, Robot) or not isinstance(scene, Scene):
             raise SkillplanError(f"A Robot and a Scene are needed, not {_kind(self.robot)} and {_kind(scene)}.")
+        _ = self.robot.body, self.robot.dynamics  # made on first use, which takes seconds that are not the search's
         self.deadline = working_time() + checked_size(query.time_budget, "The time budget")
         self.start = as_target(query.start, self.robot, "The start")
         self.goal = None if query.goal is None else as_target(query.goal, self.robot, "The goal")
