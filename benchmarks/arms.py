@@ -12,6 +12,7 @@ import time
 from itertools import pairwise
 
 import numpy as np
+import pinocchio as pin
 from exact_judge import se3
 from exact_motion import Motion
 from example_arms import ARMS, load_arm
@@ -19,10 +20,12 @@ from example_arms import ARMS, load_arm
 import skillplan as sp
 
 _SELF_ROOM, _ROOM = 0.002, 0.01  # m that the known motion keeps from the arm itself, and from obstacles
+_HOLDING = 0.9  # of each effort limit, which gravity may take along it
 _STEP = 0.04  # rad or m between the poses at which it is tested
 _OBSTACLES, _TRIES = 8, 30
 # The SO-100's gripper has only visual shapes, which the planner avoids and the judge does not see.
 _JUDGED = [name for name in ARMS if name != "so100"]
+_OVERLAP_BY_DESIGN = {"torso_fixed_column_link", "torso_lift_link"}  # TIAGo's lift slides over its column
 _MET = 1e-3  # m and rad
 
 
@@ -30,14 +33,19 @@ def poses_along(corners):
     return np.vstack([np.linspace(a, b, 2 + int(np.abs(b - a).max() / _STEP)) for a, b in pairwise(corners)])
 
 
-def free_motion(rng, judge, world):
-    """Three corners. A leg that would meet the arm itself is cut short."""
-    while world.contact(start := judge.random_joints(rng, 1), _SELF_ROOM):
-        pass
-    corners = list(start)
+def free_motion(rng, robot, judge, world):
+    """Three corners, within the soft limits. A leg is cut short where the arm would touch itself or be too heavy."""
+    lower, upper = np.nan_to_num([robot.lower, robot.upper], neginf=-np.pi, posinf=np.pi)
+    columns = [judge.model.joints[judge.model.getJointId(name)].idx_v for name in robot.joint_names]
+
+    def is_barred(q):
+        torques = pin.computeGeneralizedGravity(judge.model, judge.data, judge.configurations(q)[0])[columns]
+        return (np.abs(torques) > _HOLDING * robot.max_effort).any() or world.contact([q], _SELF_ROOM)
+
+    corners = [next(q for q in rng.uniform(lower, upper, (1000, len(lower))) if not is_barred(q))]
     for _ in range(2):
-        leg = poses_along([corners[-1], judge.random_joints(rng)])
-        blocked = next((row for row, q in enumerate(leg) if world.contact([q], _SELF_ROOM)), len(leg))
+        leg = poses_along([corners[-1], rng.uniform(lower, upper)])
+        blocked = next((row for row, q in enumerate(leg) if is_barred(q)), len(leg))
         corners.append(leg[max(blocked - 1, 0)])
     return np.array(corners)
 
@@ -70,10 +78,11 @@ def objection(judge, obstacles, goal, trajectory):
 def measure(name, count, seed):
     """Prints the arm's figures, and returns how many problems were solved and how many plans were unsafe."""
     (robot, judge), solved, unsafe, milliseconds = load_arm(name), 0, 0, []
+    judge.pairs = [pair for pair in judge.pairs if {judge.links[part] for part in pair} != _OVERLAP_BY_DESIGN]
     world = judge.world()
     for number in range(count):
         rng = np.random.default_rng([seed, number])
-        corners = free_motion(rng, judge, world)
+        corners = free_motion(rng, robot, judge, world)
         obstacles = clutter(rng, judge, corners) if number % 2 else []
         goal = robot.tool_pose(corners[-1])
         if not number:  # loads the kernels and the collision model

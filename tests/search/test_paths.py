@@ -22,9 +22,10 @@ def search(robot, start, obstacles, seed=0, **options):
 
 
 def way(robot, start, goal, obstacles, seed=0, proven=False, **options):
-    path, _ = search(robot, start, obstacles, seed, **options).connect(
-        np.array([goal], float), np.inf, effort=EFFORT, proven=proven
-    )
+    trees, goals = search(robot, start, obstacles, seed, **options), np.array([goal], float)
+    path, _ = trees.connect(goals, np.inf, effort=EFFORT)
+    if proven:
+        path, _ = trees.connect(goals[:0], np.inf, effort=EFFORT, proven=True)
     np.testing.assert_array_equal(path[[0, -1]], [start, goal])
     assert (path >= robot.lower).all() and (path <= robot.upper).all()
     return path
@@ -90,6 +91,12 @@ def test_effort_and_the_deadline_end_a_hopeless_search_and_a_later_goal_is_taken
     assert trees.connect(behind[:0], 0.0) is None and trees.checked < 24_000
     path, goal = trees.connect(np.array([[-0.5, 0.5, 0]]), np.inf, effort=EFFORT)
     assert goal == 1 and path[-1].tolist() == [-0.5, 0.5, 0]
+
+
+def test_further_calls_lead_to_the_other_goals_too(arms):
+    trees, goals = search(arms["gantry"], [0, 0, 0], []), np.array([[0.2, 0, 0], [0, 0.5, 0], [0, 0, 0.9]])
+    chosen = [trees.connect(goals[: 3 * (call == 0)], np.inf)[1] for call in range(6)]
+    assert chosen[0] == 0 and set(chosen) == {0, 1, 2}
 
 
 def test_the_way_does_not_depend_on_how_often_the_clock_is_read(arms, monkeypatch):

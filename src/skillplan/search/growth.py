@@ -6,18 +6,20 @@ pushes samples out of the obstacles beside its trees, which lands them in passag
 
 import math
 
+import numpy as np
+
 from skillplan.collision.probe import probe
 from skillplan.geometry.arrays import Floats
 from skillplan.jit import subroutine
 from skillplan.search.joint_space import LOWER, PACE, UPPER
 from skillplan.search.rules import MARGINS, Rules, blend, copy, distance, is_unsteady, random
-from skillplan.search.trees import FROM_GOALS, FROM_START, Trees, extend
+from skillplan.search.trees import FROM_GOALS, FROM_START, NEAREST, Trees, extend
 from skillplan.search.walk import deflect
 
 _FIRST_BEYOND = 1.0  # s of each joint's motion by which the first samples go beyond the ends
 _WIDENING = 20  # samples after which they go that much further
 _SAMPLES_PER_GOAL = 6  # that the better goals have to themselves before the next joins them
-_CAREFUL_EVERY = 16  # samples
+_CAREFUL_EVERY = 16  # samples, once a search drags on or a tree hardly grows
 _PLAIN_EFFORT = 3000  # configurations checked before passages are sought
 _PASSAGE_SHARE = 0.3  # of the effort after that
 _BESIDE = 0.4  # spans from a node within which they are sought
@@ -53,10 +55,10 @@ def grow(rules: Rules, trees: Trees, goals: Floats) -> tuple[int, int]:
     A goal that joins its tree walks toward the start instead. Returns the two trees' nodes that meet, or -1s.
     """
     nodes, state, q = trees.nodes, rules.state[0], rules.points[1]
-    sizes, before, is_passage = state.sizes, state.checked, False
+    sizes, before, is_passage, root = state.sizes, state.checked, False, np.int64(NEAREST)
     tree = FROM_START if sizes[FROM_START] < sizes[FROM_GOALS] else FROM_GOALS
     if state.admitted < len(goals) and state.samples >= _SAMPLES_PER_GOAL * state.admitted:
-        tree, root = FROM_GOALS + 0, sizes[FROM_GOALS]
+        tree, root = np.int64(FROM_GOALS), sizes[FROM_GOALS]
         copy(goals[state.admitted], nodes[tree, root])
         trees.parents[tree, root], sizes[tree], state.admitted = -1 - state.admitted, root + 1, state.admitted + 1
         copy(nodes[FROM_START, 0], q)
@@ -67,13 +69,15 @@ def grow(rules: Rules, trees: Trees, goals: Floats) -> tuple[int, int]:
         state.samples += not is_passage
         if is_passage:
             blend(near, q, min(1.0, _BESIDE * random(rules) / distance(rules.scales, near, q)), q)
-    is_careful, new, other = is_passage or (state.samples + 1) % _CAREFUL_EVERY == 0, -1, -1
+    is_hard = state.checked > _PLAIN_EFFORT or sizes[tree] < state.samples // 2
+    is_careful, new, other = is_passage or (is_hard and state.samples % _CAREFUL_EVERY == 0), -1, -1
     if not is_passage or _push_out(rules, q):
-        new = extend(rules, trees, tree, q, is_careful, is_passage)
+        new = extend(rules, trees, tree, root, q, is_careful, is_passage)
     if new >= 0:
         copy(nodes[tree, new], q)
-        other = extend(rules, trees, 1 - tree, q, is_careful, is_passage)
+        other = extend(rules, trees, 1 - tree, np.int64(NEAREST), q, is_careful, is_passage)
     state.in_passages += is_passage * (state.checked - before)
     if other < 0 or distance(rules.scales, nodes[1 - tree, other], q):
         return -1, -1
+    state.samples += _SAMPLES_PER_GOAL // 2  # if this way does not serve, it may be for its goal
     return (new, other) if tree == FROM_START else (other, new)

@@ -13,7 +13,7 @@ from skillplan.search.least_squares import begin_with_pose, take_step
 METRES_PER_RADIAN = 0.25  # at which errors of orientation and of position are compared
 DAMPING = 3e-4  # m²; keeps the joints calm near a singularity
 
-_CLOSE = 1e-4  # weighted m
+_CLOSE = 3e-5  # weighted m
 _CALM_STEPS = 6  # after these the damping fades, so that a pose beside a singularity is still reached
 _STALLED = 0.99  # the share of its error that a step may leave before the steps end
 

@@ -17,7 +17,7 @@ from skillplan.search.joint_space import PACE, joint_table, sampling_range, woun
 from skillplan.search.obstruction import Obstruction
 from skillplan.search.retraction import retract
 
-_LEAST_LEEWAY = 5e-4  # weighted m
+_EXACT, _NEARLY_EXACT = 5e-5, 5e-4  # weighted m: the least leeway at first, and once the first batches have failed
 _FIRST_SEEDS, _MOST_SEEDS = 8, 64  # in a batch; the number doubles
 _KEPT = 4  # tracks that end a batch
 _NEARBY = 1.0  # rad or m; if no joint moves farther to enter a track, no other branch is much nearer
@@ -52,7 +52,7 @@ def tracks(
         name: what the poses are, as in "The goal".
     """
     robot, dofs = checker.robot, len(near)
-    table, leeway = joint_table(robot), np.maximum(leeway, _LEAST_LEEWAY)
+    table, leeway = joint_table(robot), np.maximum(leeway, _EXACT)
     poses = wanted, weights, leeway, modes, margins, margins + _BEYOND
     scratch = np.empty((dofs + 1, 6)), np.empty((dofs + 1, dofs + 1)), np.empty(dofs)
     obstruction = Obstruction(checker, wanted, weights, leeway, modes, margins, name)
@@ -94,6 +94,8 @@ def tracks(
         if working_time() > deadline or (not len(offered) and obstruction.is_final(count)):
             return
         count = min(2 * count, _MOST_SEEDS)
+        if count == _MOST_SEEDS and not len(offered):
+            np.maximum(leeway, _NEARLY_EXACT, out=leeway)
 
 
 def _seeds(table: Floats, near: Floats, count: int, rng: np.random.Generator) -> Floats:

@@ -11,6 +11,7 @@ from skillplan.search.rules import MARGINS, Rules, copy, distance, free_share
 from skillplan.search.walk import walk
 
 FROM_START, FROM_GOALS = 0, 1
+NEAREST = -1  # in place of a node
 
 
 class Trees(NamedTuple):
@@ -33,13 +34,13 @@ def _nearest(scales: Floats, nodes: Floats, size: int, q: Floats) -> int:
 
 
 @subroutine
-def extend(rules: Rules, trees: Trees, tree: int, q: Floats, is_careful: bool, is_inward: bool) -> int:
-    """Add the walk from a tree's nearest node toward `q`, and return its last node; -1 if it got nowhere.
+def extend(rules: Rules, trees: Trees, tree: int, node: int, q: Floats, is_careful: bool, is_inward: bool) -> int:
+    """Add the walk from a tree's node toward `q`, and return its last node; -1 if it got nowhere.
 
     An inward walk goes from `q` to the node instead, and counts only if it arrives.
     """
     nodes, sizes = trees.nodes[tree], rules.state[0].sizes
-    node = _nearest(rules.scales, nodes, sizes[tree], q)
+    node = _nearest(rules.scales, nodes, sizes[tree], q) if node == NEAREST else node
     source, target = (q, nodes[node]) if is_inward else (nodes[node], q)
     copy(source, rules.trail[0])
     last = walk(rules, target, is_careful)
