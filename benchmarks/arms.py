@@ -18,13 +18,12 @@ from exact_motion import Motion
 from example_arms import ARMS, load_arm
 
 import skillplan as sp
+from skillplan.collision.checker import Checker
 
 _SELF_ROOM, _ROOM = 0.002, 0.01  # m that the known motion keeps from the arm itself, and from obstacles
 _HOLDING = 0.9  # of each effort limit, which gravity may take along it
 _STEP = 0.04  # rad or m between the poses at which it is tested
 _OBSTACLES, _TRIES = 8, 30
-# The SO-100's gripper has only visual shapes, which the planner avoids and the judge does not see.
-_JUDGED = [name for name in ARMS if name != "so100"]
 _OVERLAP_BY_DESIGN = {"torso_fixed_column_link", "torso_lift_link"}  # TIAGo's lift slides over its column
 _MET = 1e-3  # m and rad
 
@@ -67,6 +66,23 @@ def clutter(rng, judge, corners):
     return obstacles
 
 
+def problem(rng, robot, judge, world, is_cluttered):
+    """The corners of a free motion, and obstacles.
+
+    The planner also avoids links that have only a visual shape. The judge lacks those, so skillplan measures them here.
+    """
+    unjudged = [index for index, name in enumerate(robot.body.names) if name not in judge.links]
+    while True:
+        corners = free_motion(rng, robot, judge, world)
+        obstacles = clutter(rng, judge, corners) if is_cluttered else []
+        if not unjudged:
+            return corners, obstacles
+        checker = Checker(robot, sp.Scene(obstacles))
+        reach = np.where(np.isin(checker.arm.checks, unjudged).any(axis=1), _SELF_ROOM, -np.inf)
+        if (checker.distances(poses_along(corners), reach) >= reach).all():
+            return corners, obstacles
+
+
 def objection(judge, obstacles, goal, trajectory):
     reached = np.linalg.solve(se3(goal).homogeneous, judge.link_matrices(trajectory.positions[-1])[judge.tool])
     if np.abs(reached - np.eye(4)).max() > _MET:
@@ -81,9 +97,7 @@ def measure(name, count, seed):
     judge.pairs = [pair for pair in judge.pairs if {judge.links[part] for part in pair} != _OVERLAP_BY_DESIGN]
     world = judge.world()
     for number in range(count):
-        rng = np.random.default_rng([seed, number])
-        corners = free_motion(rng, robot, judge, world)
-        obstacles = clutter(rng, judge, corners) if number % 2 else []
+        corners, obstacles = problem(np.random.default_rng([seed, number]), robot, judge, world, number % 2)
         goal = robot.tool_pose(corners[-1])
         if not number:  # loads the kernels and the collision model
             sp.move(robot, corners[0], goal)
@@ -102,7 +116,7 @@ def measure(name, count, seed):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("arms", nargs="*", default=_JUDGED, help=", ".join(_JUDGED))
+    parser.add_argument("arms", nargs="*", default=list(ARMS), help=", ".join(ARMS))
     parser.add_argument("--problems", type=int, default=100, help="for each arm")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()

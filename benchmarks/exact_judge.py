@@ -234,6 +234,7 @@ def _reloaded(part):
         mesh = trimesh.creation.cylinder(solid.radius, 2 * solid.halfLength, sections=90)
     else:
         mesh = trimesh.load(part.meshPath, force="mesh").apply_scale(part.meshScale)
+        mesh.update_faces(mesh.area_faces > 0)  # Coal finds a sphere to hit a triangle of no area from centimetres away
         part.geometry = coal_shape(mesh)
     return mesh
 

@@ -142,3 +142,6 @@ def test_an_orientation_out_of_reach_says_which_direction_is_at_fault(arms, dire
 def test_a_deadline_that_has_passed_leaves_one_batch(arms):
     wanted = wanted_at(arms[6], [BENT])
     assert len(list(batches(arms[6], -BENT, wanted, deadline=0.0))) == 1
+    wanted[0, 0] += 1
+    (failure,) = batches(arms[6], BENT, wanted, deadline=0.0)
+    assert "in the time given" in failure.message

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from itertools import compress
 
 import numpy as np
@@ -21,7 +22,7 @@ _AT_LIMIT = 0.002  # rad or m
 _IK_STEPS = 40
 _LEAST_SEEDS = 500  # before a pose is given up as out of reach
 _SEEDS_TIMES_MISS = 100.0  # weighted m; the nearer the miss, the more seeds must agree on it
-_SEEDS_FOR_HAND = 100
+_ENOUGH_TO_TELL = 100  # seeds, which have then come near every common branch
 _DEEP = 0.003  # m beyond what the leeway could clear
 
 
@@ -50,8 +51,9 @@ class Obstruction:
             self._seeds_needed = math.inf
         return contact is not None
 
-    def failure(self) -> Failure:
-        """The best so far."""
+    def failure(self, seeds: int) -> Failure:
+        """The best so far, after so many more seeds have failed. It admits to having seen too few."""
+        self._seeds += seeds
         farthest = max((pose for pose, _, _ in self._attempts), default=0)
         attempts = [(miss, q) for pose, miss, q in self._attempts if pose == farthest]
         self._attempts.clear()
@@ -59,11 +61,13 @@ class Obstruction:
             self._consider_contacts(farthest, np.array(in_reach))
         elif attempts:
             self._consider_miss(farthest, *min(attempts, key=lambda attempt: attempt[0]))
-        return self._failure
+        if self._seeds >= _ENOUGH_TO_TELL:
+            return self._failure
+        return replace(self._failure, message=f"{self._failure.message} Not every branch was tried in the time given.")
 
-    def is_final(self, seeds: int) -> bool:
-        """Whether, after so many more seeds have failed, no other would do better."""
-        self._seeds += seeds
+    @property
+    def is_final(self) -> bool:
+        """Whether no other seed would do better."""
         return self._seeds >= self._seeds_needed
 
     def _consider_contacts(self, pose: int, configurations: Floats) -> None:
@@ -81,7 +85,7 @@ class Obstruction:
         # The leeway lets the tool shift by at most this, and turn by at most this many radians.
         play = self._leeway[pose] / max(np.linalg.svd(self._weights[pose], compute_uv=False)[-1], 1e-9)
         is_stuck = depth > play + _DEEP and not self._wanted[pose, FREE_AXIS].any()
-        self._seeds_needed = _SEEDS_FOR_HAND if is_stuck else math.inf
+        self._seeds_needed = _ENOUGH_TO_TELL if is_stuck else math.inf
 
     def _consider_miss(self, pose: int, miss: float, q: Floats) -> None:
         robot, rank = self._checker.robot, (pose, False, -0.99 * miss)

@@ -81,17 +81,17 @@ def tracks(
         wound = wound_toward(table, entries, near)
         entries = wound if count < _MOST_SEEDS else np.vstack([wound, entries - robot.whole_turns(entries - near)])
         for entry in _in_order(table, entries, near, [track[0] for track in found], offered):
+            found += track_from(entry)
             if len(found) >= _KEPT or working_time() > deadline:
                 break
-            found += track_from(entry)
         if found:
             batch = np.array(found)
             travel = np.abs(batch[:, 0] - near) + np.abs(batch[:, 1:] - batch[:, :-1]).sum(axis=1)
             yield batch[np.square(travel * table[PACE]).sum(axis=1).argsort()]
             offered, found = np.vstack([offered[-_MOST_SEEDS:], batch[:, 0]]), []
         else:
-            yield obstruction.failure()
-        if working_time() > deadline or (not len(offered) and obstruction.is_final(count)):
+            yield obstruction.failure(count)
+        if working_time() > deadline or (not len(offered) and obstruction.is_final):
             return
         count = min(2 * count, _MOST_SEEDS)
         if count == _MOST_SEEDS and not len(offered):
