@@ -45,7 +45,7 @@ class Posterior(NamedTuple):
     spacing: float  # between the corridor's samples, as a share of a segment
     targets: Corridor
     clearances: Clearances
-    noise: Floats  # standard normal numbers, which turn the mode into a sample; or empty
+    noise: Floats = np.empty(0)  # standard normal numbers, which turn the mode into a sample
 
 
 class _Scratch(NamedTuple):

@@ -21,8 +21,6 @@ from skillplan.planning.target import Target
 from skillplan.search.ik import METRES_PER_RADIAN
 from skillplan.search.tracks import tracks
 
-_LEEWAY = 0.7 * TOLERANCE_METRES
-
 
 class DeadEndError(Exception):
     """No initial guess can be made. It is `final` if another try would only say the same."""
@@ -40,7 +38,7 @@ class Anchor(NamedTuple):
     times: Floats
     poses: Floats
     weights: Floats
-    leeway: float
+    leeway: float = 0.7 * TOLERANCE_METRES
     is_work: bool = False
 
     @classmethod
@@ -50,7 +48,7 @@ class Anchor(NamedTuple):
             joined_up([getattr(each, field) for each in stages]) for field in ("knots", "poses", "weights")
         )
         name = listing(stage.name for stage in stages)
-        return cls(name[0].upper() + name[1:], stages[0].name, times, poses, weights, _LEEWAY, True)
+        return cls(name[0].upper() + name[1:], stages[0].name, times, poses, weights, is_work=True)
 
     @classmethod
     def of_target(cls, waypoint: Waypoint, course: Course | None = None) -> Anchor:
@@ -69,7 +67,7 @@ class Anchor(NamedTuple):
     def of_end(cls, course: Course) -> Anchor:
         """Where travel that is the last stage must end."""
         times, wanted, bounds = (array[-1:] for array in course.corridor[:3])
-        return cls("The end", course.stages[-1].name, times, wanted, bounds * TOLERANCE_METRES, _LEEWAY)
+        return cls("The end", course.stages[-1].name, times, wanted, bounds * TOLERANCE_METRES)
 
 
 class Options:

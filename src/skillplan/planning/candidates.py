@@ -16,7 +16,7 @@ from skillplan.planning.inference import Start
 from skillplan.planning.joining import joined
 from skillplan.planning.move_course import contradiction, move_course
 from skillplan.planning.query import Request
-from skillplan.planning.settings import FAITHFUL, MOVE_DENSITY, SHAPED_ATTEMPTS
+from skillplan.planning.settings import MOVE_DENSITY, TOLERANCE_METRES, TRIES
 from skillplan.planning.skill_course import gripped, observe, regripped, skill_course
 from skillplan.planning.solution import Problem, Solution
 from skillplan.planning.surroundings import standing_margins
@@ -24,8 +24,6 @@ from skillplan.planning.verdict import pose_failure
 from skillplan.search.ik import METRES_PER_RADIAN, follow
 from skillplan.task.script import Grip, Script
 from skillplan.timing.limits import weight_failure
-
-_TRIES_WITHOUT_SAMPLING = 3  # a guess that nothing varies is only solved more densely
 
 
 class Candidate:
@@ -56,7 +54,7 @@ class Candidate:
     @property
     def may_improve(self) -> bool:
         """Whether another attempt may find a way that the skill's prior likes better."""
-        return self._solves < SHAPED_ATTEMPTS and any(stage.prior for stage in self.problem.course.stages)
+        return self._solves < TRIES and any(stage.prior for stage in self.problem.course.stages)
 
     def impossible(self) -> Failure | None:
         """What rules it out before any search."""
@@ -81,9 +79,7 @@ class Candidate:
             self.is_exhausted = dead_end.final
             raise
         self._solves += 1
-        self.is_exhausted = self._solves >= _TRIES_WITHOUT_SAMPLING and all(
-            stage.is_work for stage in self.problem.course.stages
-        )
+        self.is_exhausted = self._solves >= TRIES and all(stage.is_work for stage in self.problem.course.stages)
         start = Start.of(self.problem.request, self.problem.course, guess)
         is_plain = (
             self._solves == 1 and self.problem.course.lesson is None and not len(self.problem.course.corridor.times)
@@ -196,7 +192,7 @@ def _handiest(request: Request, course: Course, grips: list[Grip], q: Floats) ->
             for each in map(alternatives.__getitem__, favoured)
         ]
         costs = [
-            np.abs(np.diff(paths[0], axis=0, prepend=q[None])).sum() + errors.sum() / FAITHFUL
+            np.abs(np.diff(paths[0], axis=0, prepend=q[None])).sum() + errors.sum() / TOLERANCE_METRES
             for paths, errors in tried
         ]
         choices.append(favoured[best := int(np.argmin(costs))])

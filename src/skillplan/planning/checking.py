@@ -10,10 +10,11 @@ from skillplan.collision.meeting import fit_scene
 from skillplan.errors import SkillplanError
 from skillplan.failure import Failure, Judged
 from skillplan.geometry.arrays import checked_array
-from skillplan.planning.clearance import FARTHEST, in_order_of, least_clearance
+from skillplan.planning.clearance import in_order_of, least_clearance
 from skillplan.planning.margins import Margins
 from skillplan.planning.plan import PlanEvent
 from skillplan.planning.schedule import Schedule
+from skillplan.planning.settings import GREATEST_CLEARANCE
 from skillplan.planning.verdict import first_contact
 from skillplan.robot.robot import Robot
 from skillplan.scene.scene import Scene
@@ -56,7 +57,7 @@ class Verdict(Judged):
         return self.state_at(time).scene(self.scene, self.robot.tool_pose(self.trajectory.at(time)))
 
     def __repr__(self) -> str:
-        room = f", clearance {1e3 * self.clearance:.0f} mm" if self.clearance < FARTHEST else ""
+        room = f", clearance {1e3 * self.clearance:.0f} mm" if self.clearance < GREATEST_CLEARANCE else ""
         return f"<Verdict: {self.reason or 'safe' + room}>"
 
 

@@ -8,12 +8,11 @@ from numpy.typing import ArrayLike
 from skillplan.collision.checker import EMPTY_SCENE, Checker
 from skillplan.errors import SkillplanError, listing
 from skillplan.geometry.arrays import Floats, Ints
-from skillplan.planning.settings import AIMED_CLEARANCE
+from skillplan.planning.settings import AIMED_CLEARANCE, GREATEST_CLEARANCE
 from skillplan.robot.robot import Robot
 from skillplan.scene.scene import Scene
 from skillplan.trajectory import Trajectory
 
-FARTHEST = 1.0  # m; a greater clearance is reported as this
 _SPACING = 0.01  # m of the bound on a link's motion between samples
 _MOST_SAMPLES = 500_000
 
@@ -36,13 +35,13 @@ def least_clearance(checker: Checker, trajectory: Trajectory, ends: Floats, mode
     count = int(np.clip(covered[-1] / _SPACING, 50, _MOST_SAMPLES))
     times = np.interp(np.linspace(0, covered[-1], count), covered, trajectory.times)
     # A first few narrow the search for the many.
-    reach = float(measured(times[:: count // 8], FARTHEST).min())
+    reach = float(measured(times[:: count // 8], GREATEST_CLEARANCE).min())
     nearest = int(measured(times, reach + 1e-3).argmin())
     around = np.linspace(times[max(nearest - 1, 0)], times[min(nearest + 1, count - 1)], 21)
     return float(measured(np.append(around, times[nearest]), reach).min())
 
 
-def gaps(checker: Checker, configurations: Floats, modes: Ints, reach: float = FARTHEST) -> Floats:
+def gaps(checker: Checker, configurations: Floats, modes: Ints, reach: float = GREATEST_CLEARANCE) -> Floats:
     """(M,) metres from a moving link or a load to the nearest obstacle that it is never meant to touch."""
     counted = checker.is_obstacle & ~checker.is_pair & (checker.widest > AIMED_CLEARANCE)
     distances = checker.distances(configurations, np.where(counted, reach, -np.inf), modes)

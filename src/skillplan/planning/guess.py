@@ -63,15 +63,15 @@ class Guesser:
         assert stage.poses is not None and stage.weights is not None
         paths, errors = follow(self._request.robot, q[None], stage.poses, stage.weights, settings.IK_STEPS)
         paths[0, 0] = q
-        return paths[0], max(errors[0, 1:].tolist()) < settings.FAITHFUL
+        return paths[0], max(errors[0, 1:].tolist()) < settings.TOLERANCE_METRES
 
     def _travel(
         self, stage: Stage, ahead: list[Stage], q: Floats, attempt: int, is_blind: bool
     ) -> tuple[Piece, Floats]:
         """Through the stage's targets and on to the work `ahead`. Also gives that work's track."""
-        knots = stage.knots if stage.prior and attempt < settings.SHAPED_ATTEMPTS else None
+        knots = stage.knots if stage.prior and attempt < settings.TRIES else None
         taught, is_faithful = (None, False) if knots is None else self._followed(q, stage)
-        is_proven = attempt >= settings.SHAPED_ATTEMPTS and attempt % 2 == 1 and not is_blind
+        is_proven = attempt >= settings.TRIES and attempt % 2 == 1 and not is_blind
         legs, time, track = [], stage.begin, q[None]
         for stop in self._stops(stage, ahead):
             end = stop.time if stop else stage.end

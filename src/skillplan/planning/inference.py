@@ -24,8 +24,6 @@ from skillplan.planning.query import Request
 from skillplan.planning.settings import EXACT_ANGLE, LIMIT_MARGIN
 from skillplan.robot.robot import Robot
 
-_NO_NOISE = np.empty(0)
-
 
 class Start(NamedTuple):
     """The control points of an initial guess, and all that the priors need to know of it."""
@@ -71,7 +69,6 @@ def posterior_of(request: Request, course: Course, start: Start, clearances: Cle
         0.45 / density,
         _tool_targets(all_waypoints(request, course)),
         clearances,
-        _NO_NOISE,
     )
 
 

@@ -11,10 +11,8 @@ from skillplan.factors.corridor import Corridor
 from skillplan.geometry.arrays import Floats, Records
 from skillplan.planning.course import Course, Joining, Stage
 from skillplan.planning.deviation import deviations
-from skillplan.planning.settings import CATCHING_UP, NEARLY_ON, SHORTEST_TRAVEL, TRAVEL_SPEED, TRAVEL_SPIN
+from skillplan.planning.settings import CATCHING_UP, GENTLE_TIME, NEARLY_ON, TRAVEL_SPEED, TRAVEL_SPIN
 from skillplan.skill.bending import channel_events
-
-LEAD_IN = "the lead-in"
 
 
 def rest_of(course: Course, time: float) -> Course:
@@ -22,7 +20,7 @@ def rest_of(course: Course, time: float) -> Course:
     stages = [stage._replace(prior=None, knots=stage.knots if stage.is_work else None) for stage in course.stages]
     stages = [stage for stage in stages if stage.end > time]
     if time < stages[0].begin:
-        stages.insert(0, Stage(LEAD_IN, False, time, course.begin))
+        stages.insert(0, _lead_in(time, course.begin))
     stages = [_from(stage, time if not index else course.begin) for index, stage in enumerate(stages)]
     ahead = [waypoint for waypoint in course.waypoints if waypoint.time > time]
     waypoints = [
@@ -50,18 +48,22 @@ def joined(course: Course, joints: Records, q: Floats, *, is_moving: bool = Fals
     if size < 0.3 and not lead_in:
         return course
     distance, angle = (math.hypot(*part) * (ratio > 0.3) for part, ratio in ((error[:3], row[6]), (error[3:], row[7])))
-    seconds = max(distance / TRAVEL_SPEED, angle / TRAVEL_SPIN, CATCHING_UP if stage.is_work else SHORTEST_TRAVEL)
+    seconds = max(distance / TRAVEL_SPEED, angle / TRAVEL_SPIN, CATCHING_UP if stage.is_work else GENTLE_TIME)
     until = min(stage.begin + seconds, stage.end, _next_action(course, stage.begin))
     can_catch_up = is_moving and size < NEARLY_ON and until - stage.begin > CATCHING_UP / 2
     if (stage.is_work and (lead_in or (size > 1 and not can_catch_up))) or (
         size > 1 and until - stage.begin < CATCHING_UP / 2
     ):
-        travel = Stage(LEAD_IN, False, stage.begin - round(max(seconds, SHORTEST_TRAVEL), 2), stage.begin)
+        travel = _lead_in(stage.begin - round(max(seconds, GENTLE_TIME), 2), stage.begin)
         return replace(course, stages=(travel, *course.stages), joining=Joining(_after(corridor, course.begin)))
     u = ((corridor.times - stage.begin) / max(until - stage.begin, 1e-3)).clip(0, 1)
     fade = 1 - u * u * (3 - 2 * u)
     eased = corridor._replace(offsets=corridor.offsets + fade[:, None] * (error - corridor.offsets), slack=size * fade)
     return replace(course, joining=Joining(eased, 1.25 * size, until) if size > 1 else Joining(eased))
+
+
+def _lead_in(begin: float, end: float) -> Stage:
+    return Stage("the lead-in", False, begin, end)
 
 
 def _next_action(course: Course, time: float) -> float:

@@ -15,7 +15,7 @@ from skillplan.geometry.pose import NO_TURN
 from skillplan.planning.course import Stage, smoothness_weights
 from skillplan.planning.knots import Samples, spline_fit, travel_knots, work_knots
 from skillplan.planning.settings import (
-    EASING,
+    GENTLE_TIME,
     GREATEST_TWIST,
     SKILL_SMOOTHNESS,
     SPLINE_ERROR,
@@ -133,7 +133,7 @@ class Reference:
 
 def _clock(route: Route) -> tuple[Floats, Floats]:
     """Times and their phases. A recording may be cut in motion, but a plan starts and ends at rest."""
-    u, share = np.linspace(0, 1, 13), min(EASING / route.duration, 0.1)
+    u, share = np.linspace(0, 1, 13), min(GENTLE_TIME / route.duration, 0.1)
     eased = u + 4 * u**3 - 7 * u**4 + 3 * u**5  # sets out at the taught pace and comes to rest, with no jolt
     first, last = (route.path.speeds[end] > 0.1 for end in (0, -1))
     times = [share * u if first else [0.0], 1 - share * (1 - u) if last else [1.0]]

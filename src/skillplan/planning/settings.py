@@ -3,7 +3,7 @@
 # What a query gets if it does not say, and what it may ask.
 AIMED_CLEARANCE = 0.02  # m
 PROMISED_CLEARANCE = 0.001  # m; small, so that narrow ways stay open
-GREATEST_CLEARANCE = 1.0  # m; more is taken for a mistake of units
+GREATEST_CLEARANCE = 1.0  # m; more is reported as this, and taken for a mistake of units if it is asked for
 TIME_BUDGET = 1.0  # s
 EXACT_DISTANCE, EXACT_ANGLE = 1e-4, 5e-4  # m, rad: how closely a target with no tolerance is met
 
@@ -28,11 +28,11 @@ TYPICAL_LENGTH = 0.8  # m of the tool's path in that stretch
 # Pace, where no demonstration gives it.
 TRAVEL_SPEED, TRAVEL_SPIN = 0.15, 0.4  # m/s, rad/s on average
 MOST_HASTE = 2.0  # times the taught speed, at which travel is given longer
-SHORTEST_TRAVEL = 0.5  # s
+GENTLE_TIME = 0.5  # s: the shortest lead-in, and the time in which a recording that was cut in motion comes to rest
 CATCHING_UP = 0.3  # s in which a tool that is just outside the work's tolerance is back
 NEARLY_ON = 2.5  # tolerances; a replan from further off first travels back to the work
 SPEED_NOISE = 0.02  # of the velocity limits, by which a measured velocity may be off
-EASING = 0.5  # s over which a recording that was cut in motion is brought to rest
+STANDING_STILL = 0.02  # of the velocity limits; a measured speed below it is noise, while a gripper acts
 
 # Radians by which bounding the jerk may round a path off. They matter under a low jerk limit, where more is quicker.
 ROUNDING_OF_WORK, ROUNDING_OF_MOVES = 0.001, 0.005
@@ -50,12 +50,11 @@ FIT = 0.25  # of the work's tolerance, by which the spline may miss it
 FIRST_REPLAN_KNOT = 0.03  # s; a measured state is corrected over a few of these
 
 # Initial guesses.
-TOLERANCE_METRES = 0.01  # what one tolerance weighs in inverse kinematics
+TOLERANCE_METRES = 0.01  # what one tolerance weighs in inverse kinematics, which is on a path within as much
 IK_STEPS = 6  # from each pose to the next
-FAITHFUL = 0.01  # weighted m within which inverse kinematics is on a path
 SAME_BRANCH = 0.3  # rad between two solutions for one pose
 MENDABLE_DEPTH = 0.015  # m; from deeper in an obstacle, sampling a way round is quicker than solving
-SHAPED_ATTEMPTS = 3  # after these, travel has no prior, and is on ever more knots or else proven free
+TRIES = 3  # of one kind, before another: then travel has no prior, and is on ever more knots or else proven free
 IMPROBABLE = 400.0  # a safe plan that costs more has gone a long way round, so others are tried; most cost under 100
 SEARCH_EFFORT = 20_000  # configurations checked in one attempt to find a way
 GREATEST_TWIST = 2.0  # rad from a taught turn, so that travel never makes it the other way round

@@ -11,25 +11,18 @@ from skillplan.jit import working_time
 from skillplan.planning.advice import advised
 from skillplan.planning.attempts import Result, search
 from skillplan.planning.candidates import candidates, starts
-from skillplan.planning.commands import before_commands, command
+from skillplan.planning.commands import command
 from skillplan.planning.plan import Part, Plan
 from skillplan.planning.query import Query, Request, Step, listed
 from skillplan.planning.resumption import resume
 from skillplan.planning.settings import TOUCH_DEPTH
-from skillplan.robot.robot import Robot
 from skillplan.skill.skill import Skill
 from skillplan.task.world import WorldState
-
-MOST_STEPS = 1000
 
 
 def answer(query: Query) -> Plan:
     began, parts, attempts = working_time(), [], 0
     steps = [as_step(step) for step in listed(query.then)]
-    if len(steps) >= MOST_STEPS:
-        raise SkillplanError(f"A sequence has at most {MOST_STEPS} steps, not {len(steps) + 1}.")
-    if steps and query.world is None and isinstance(query.robot, Robot):
-        query = replace(query, world=before_commands(query.robot, [query, *steps]))
     while True:
         try:
             request = Request(query)

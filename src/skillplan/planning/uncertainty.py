@@ -13,10 +13,9 @@ from skillplan.inference.banded import dense_matrix
 from skillplan.planning.inference import python_terms
 from skillplan.planning.query import Request
 from skillplan.planning.resumption import warm_start
+from skillplan.planning.settings import TRIES
 from skillplan.planning.solution import Problem, Solution
 from skillplan.task.script import Script
-
-_TRIES_PER_SAMPLE = 5
 
 
 def covariances(request: Request, solution: Solution) -> Floats:
@@ -44,7 +43,7 @@ def samples(request: Request, solution: Solution, rng: np.random.Generator) -> I
     posterior, controls = solution.posterior, solution.controls
     assert posterior and controls is not None
     while True:
-        for attempt in range(1, _TRIES_PER_SAMPLE + 1):  # noqa: B007
+        for attempt in range(1, TRIES + 1):  # noqa: B007
             noise = rng.standard_normal(16 * controls.size)
             drawn = problem.solve(posterior._replace(noise=noise), controls, solution.schedule)
             if drawn.failure is None:
