@@ -56,7 +56,8 @@ def joined(course: Course, joints: Records, q: Floats, *, is_moving: bool = Fals
     ):
         travel = _lead_in(stage.begin - round(max(seconds, GENTLE_TIME), 2), stage.begin)
         return replace(course, stages=(travel, *course.stages), joining=Joining(_after(corridor, course.begin)))
-    u = ((corridor.times - stage.begin) / max(until - stage.begin, 1e-3)).clip(0, 1)
+    u = (corridor.times - stage.begin) / max(until - stage.begin, 1e-3)
+    u = (u if stage.is_work else 2 * u - 1).clip(0, 1)  # travel may first have to get clear of something
     fade = 1 - u * u * (3 - 2 * u)
     eased = corridor._replace(offsets=corridor.offsets + fade[:, None] * (error - corridor.offsets), slack=size * fade)
     return replace(course, joining=Joining(eased, 1.25 * size, until) if size > 1 else Joining(eased))

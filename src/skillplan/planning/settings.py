@@ -32,7 +32,6 @@ GENTLE_TIME = 0.5  # s: the shortest lead-in, and the time in which a recording 
 CATCHING_UP = 0.3  # s in which a tool that is just outside the work's tolerance is back
 NEARLY_ON = 2.5  # tolerances; a replan from further off first travels back to the work
 SPEED_NOISE = 0.02  # of the velocity limits, by which a measured velocity may be off
-STANDING_STILL = 0.02  # of the velocity limits; a measured speed below it is noise, while a gripper acts
 
 # Radians by which bounding the jerk may round a path off. They matter under a low jerk limit, where more is quicker.
 ROUNDING_OF_WORK, ROUNDING_OF_MOVES = 0.001, 0.005
