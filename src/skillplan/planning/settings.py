@@ -55,5 +55,5 @@ SAME_BRANCH = 0.3  # rad between two solutions for one pose
 MENDABLE_DEPTH = 0.015  # m; from deeper in an obstacle, sampling a way round is quicker than solving
 TRIES = 3  # of one kind, before another: then travel has no prior, and is on ever more knots or else proven free
 IMPROBABLE = 400.0  # a safe plan that costs more has gone a long way round, so others are tried; most cost under 100
-SEARCH_EFFORT = 20_000  # configurations checked in one attempt to find a way
+SEARCH_EFFORT = 1500  # configurations checked in the first attempt to find a way; later ones get more
 GREATEST_TWIST = 2.0  # rad from a taught turn, so that travel never makes it the other way round

@@ -45,7 +45,8 @@ class Ways:
         new = {key: track for track in tracks if (key := track[0].tobytes()) not in kept.offered}
         kept.offered.update(new)
         goals = np.array([track[0] for track in new.values()]).reshape(-1, len(q))
-        found = kept.search.connect(goals, request.deadline, effort=SEARCH_EFFORT, proven=proven)
+        effort = SEARCH_EFFORT + kept.search.checked // 2  # little at first, since another branch may be far easier
+        found = kept.search.connect(goals, request.deadline, effort=effort, proven=proven)
         if found is None:
             cause = "obstacles seem" if request.scene.obstacles else "the arm's own links and limits seem"
             message = f"No way to {name[0].lower()}{name[1:]} was found in the time given: {cause} to wall it in."
