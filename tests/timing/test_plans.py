@@ -1,8 +1,10 @@
 """Whole plans, as a controller would judge them."""
 
+import re
+
 import numpy as np
 import pytest
-from timed_paths import Arm
+from timed_paths import Arm, arm_urdf
 
 import skillplan as sp
 from skillplan.planning import query
@@ -50,3 +52,8 @@ def test_making_a_new_robots_collision_model_does_not_use_up_the_time_budget(tmp
     robot = Arm(tmp_path).robot
     request = query.Request(sp.Query(robot, [0, 0, 0, 0], goal=[1, 0, 0, 0]))
     assert robot.body and clock[0] == 5.0 and not request.out_of_time
+
+
+def test_a_robot_with_no_shapes_can_be_timed(tmp_path):
+    (tmp_path / "bare.urdf").write_text(re.sub("<collision>.*?</collision>", "", arm_urdf()))
+    assert sp.move(sp.Robot.from_urdf(tmp_path / "bare.urdf", "tool"), [0, 0, 0, 0], [1, 0, 0, 0]).ok

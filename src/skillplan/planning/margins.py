@@ -79,7 +79,7 @@ class Margins:
         checker, travel, ample = self.checker, self.rules.travel[modes], self.rules.ample[modes]
         gaps = checker.distances(ends, ample, modes)
         if (gaps >= ample).all():
-            return travel.reshape(-1, gaps.shape[1])
+            return np.atleast_2d(travel)
         may_touch = (checker.is_pair | (self.rules.standing[modes] < 0)) & (gaps < TOUCH_DEPTH)
         deepest = np.maximum(gaps, np.minimum(self.rules.work.min(axis=0), -TOUCH_DEPTH))
         less = np.where(may_touch, deepest - TOUCH_DEPTH, np.maximum(gaps / 2, 0))
