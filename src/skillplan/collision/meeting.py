@@ -30,7 +30,7 @@ def fit_scene(scene: Scene, robot: Robot, q: ArrayLike | None = None) -> Scene:
     if met is not robot:
         in_world = _in_world(scene, robot) if any(scene.frame_ids) else None
         check_scale(in_world or scene, robot)
-        has_clouds = any(isinstance(obstacle, PointCloud) for obstacle in scene.obstacles)
+        has_clouds = len(scene.layout.nodes) > 0 and any(isinstance(each, PointCloud) for each in scene.obstacles)
         _fitted[scene] = robot, in_world, has_clouds
     scene = in_world or scene
     return without_robot(scene, robot, robot.checked_joints(q)) if has_clouds and q is not None else scene

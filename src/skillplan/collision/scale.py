@@ -50,7 +50,9 @@ def check_scale(scene: Scene, robot: Robot) -> None:
             f"The whole scene lies within {100 * _SPECK[1]:g} cm of the robot's base, "
             "so its numbers look like metres that were read as a smaller unit."
         )
-    if all(obstacle.in_metres or _farthest(obstacle, base) < _NEARBY * reach for obstacle in scene.obstacles):
+    if _is_ordinary(scene, base, reach) or all(
+        obstacle.in_metres or _farthest(obstacle, base) < _NEARBY * reach for obstacle in scene.obstacles
+    ):
         return
     seen = sorted((part for obstacle in scene.obstacles for part in _seen(obstacle, base)), key=lambda part: part[0])
     # Something of an ordinary size near the robot shows that large things farther off are a room.
@@ -68,6 +70,13 @@ def check_scale(scene: Scene, robot: Robot) -> None:
                 'file, and a "scale" for a mesh or a cloud that it names; in Python, convert it or pass in_metres=True.'
             )
         nearer = max(reach, part.distance)
+
+
+def _is_ordinary(scene: Scene, base: Vector, reach: float) -> bool:
+    """Whether every part is near the robot, or small and not remote. This is quick however many there are."""
+    offsets, radii = scene.layout.rows["centre"] - base, scene.layout.rows["radius"]
+    farthest = np.sqrt(np.einsum("nx,nx->n", offsets, offsets)) + radii
+    return bool((farthest < np.where(radii < _BULKY[1] / 2, _LONE * reach, _NEARBY * reach)).all())
 
 
 def _farthest(obstacle: Obstacle, point: Vector) -> float:
