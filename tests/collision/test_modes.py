@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 import skillplan as sp
 from skillplan.collision.checker import Checker
 from skillplan.collision.mode import Mode
-from skillplan.collision.probe import Workspace, add_contact_gradient, enter, probe
+from skillplan.collision.probe import Workspace, add_contact_gradient, enter, probe, probe_again
 from skillplan.collision.sweep import sweep
 from skillplan.jit import kernel
 
@@ -263,3 +263,35 @@ def test_the_sweep_finds_the_first_contact_in_any_interval(robot, segments):
             there = checker.distances(curve.at([swept.contact_time]), 0.1, modes[swept.interval])[0]
             assert (there - margins[swept.interval])[swept.check] < 3e-4
     assert 5 < free < 55
+
+
+@kernel
+def least_again(space: Workspace, slot, q, mode, reach):
+    enter(space, mode)
+    least = reach[0]
+    for contact in space.contacts[: probe_again(space, slot, q, reach)]:
+        least = min(least, contact.distance)
+    return least
+
+
+def test_what_a_slot_remembers_hides_no_contact(robot):
+    rng, near = np.random.default_rng(7), 0
+    for _ in range(5):
+        make, samples = busy_checker(robot, rng), rng.uniform(-2, 2, (6, 3))
+        checker = make()
+        for _ in range(20):
+            samples += rng.normal(0, 0.05, samples.shape)
+            for slot, q in enumerate(samples):
+                mode = int(rng.integers(3)) if rng.random() < 0.2 else slot % 3
+                least = least_again(checker.space, slot, q, mode, np.full(len(checker.is_self), 0.05))
+                assert max(least, 0) == pytest.approx(max(make().distances([q], 0.05, mode).min(), 0), abs=1e-3)
+                near += least < 0.05
+    assert 50 < near < 590
+
+
+def test_a_load_that_stands_on_a_fixture_has_a_true_depth_there(robot):
+    cube = sp.Box((0.04, 0.04, 0.04), pose=sp.Pose((-0.5, 0, -0.271), (0, 0, 0.3, 1)), name="cube")
+    grasp = robot.tool_pose([0, 0, 0]).inverse() @ cube.pose
+    checker = Checker(robot, sp.Scene([cube]), [Mode(loads={"cube": grasp})])
+    contact = checker.nearest([0, 0, 0], 0.001)
+    assert contact[:3] == ("bench", "cube", False) and contact.distance == pytest.approx(-0.001, abs=5e-5)
