@@ -9,6 +9,7 @@ import numpy as np
 
 from skillplan.failure import Failure
 from skillplan.geometry.arrays import Floats
+from skillplan.jit import working_time
 from skillplan.planning.anchors import Anchor, DeadEndError, Options
 from skillplan.planning.course import Course, Waypoint
 from skillplan.planning.guess import Guesser
@@ -21,7 +22,9 @@ from skillplan.planning.skill_course import gripped, observe, regripped, skill_c
 from skillplan.planning.solution import Problem, Solution
 from skillplan.planning.surroundings import standing_margins
 from skillplan.planning.verdict import pose_failure
+from skillplan.robot.tool_error import wanted_at
 from skillplan.search.ik import METRES_PER_RADIAN, follow
+from skillplan.task.grips import STEPS, in_steps
 from skillplan.task.script import Grip, Script
 from skillplan.timing.limits import weight_failure
 
@@ -167,7 +170,9 @@ def candidates(request: Request, start: Floats) -> list[Candidate]:
     found = []
     for route in skill.routes:
         course = skill_course(request, skill, route, observe(request, route))
+        began = working_time()
         script = Script(skill, route, request.robot, request.scene, state=request.query.world)
+        request.deadline += working_time() - began  # a first script studies the hand, and rehearses the skill
         found.append(_skill_candidate(request, course, script, start, _handiest(request, course, script.grips, start)))
     return found if len(found) == 1 else sorted(found, key=lambda candidate: -candidate.log_likelihood)
 
@@ -186,15 +191,14 @@ def _handiest(request: Request, course: Course, grips: list[Grip], q: Floats) ->
     for first, last, alternatives, favoured in grips:
         work = [stage for stage in course.stages[first : last + 1] if stage.is_work]
         poses = np.concatenate([stage.poses[[0, -1]] for stage in work if stage.poses is not None])
-        weights = np.tile(np.diag([1.0] * 3 + [METRES_PER_RADIAN] * 3), (len(poses), 1, 1))
-        tried = [
-            follow(request.robot, q[None], regripped(poses, each.position, each.orientation), weights, 30)
-            for each in map(alternatives.__getitem__, favoured)
-        ]
-        costs = [
-            np.abs(np.diff(paths[0], axis=0, prepend=q[None])).sum() + errors.sum() / TOLERANCE_METRES
-            for paths, errors in tried
-        ]
-        choices.append(favoured[best := int(np.argmin(costs))])
-        q = tried[best][0][0, -1]
+        here, tried = wanted_at(request.robot.joints, q), []
+        for each in map(alternatives.__getitem__, favoured):
+            way = in_steps(np.vstack([here, regripped(poses, each.position, each.orientation)]))
+            weights = np.tile(np.diag([1.0] * 3 + [METRES_PER_RADIAN] * 3), (len(way), 1, 1))
+            (path,), (errors,) = follow(request.robot, q[None], way, weights, 5)
+            motion = np.abs(np.diff(path, axis=0, prepend=q[None])).sum()
+            tried.append((motion + errors[STEPS - 1 :: STEPS].sum() / TOLERANCE_METRES, path[-1]))
+        best = min(range(len(tried)), key=lambda index: tried[index][0])
+        choices.append(favoured[best])
+        q = tried[best][1]
     return tuple(choices)

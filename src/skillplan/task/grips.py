@@ -8,19 +8,24 @@ import numpy as np
 
 from skillplan.collision.checker import Checker
 from skillplan.collision.mode import Mode
+from skillplan.geometry.arrays import Floats
 from skillplan.geometry.pose import Pose
 from skillplan.geometry.shapes import Shape
+from skillplan.robot.tool_error import QUATERNION
 from skillplan.scene.scene import Scene
+from skillplan.skill.cleaning import continuous_signs
 from skillplan.skill.handling.gripper import Hold
 from skillplan.skill.handling.record import Handling
 from skillplan.skill.handling.surroundings import Surroundings
-from skillplan.skill.handling.transforms import pose_of
+from skillplan.skill.handling.transforms import pose_of, rows_at
+from skillplan.skill.quaternions import normalised
 from skillplan.skill.route import Route
 from skillplan.task.clamping import TOUCH, grasp_of
 from skillplan.task.cues import Contacts, Cues
 from skillplan.task.flying import joints_at
 from skillplan.task.hand import Hand
 
+STEPS = 6  # between two pieces of work, when grips are compared
 _MOST_BACK_OFF = 0.004  # m by which a hand may grasp less deeply, to keep its fingertips off the support
 _SHALLOWER = 0.012  # m, if the load would be held even twice as much less deeply
 _SAME_WIDTH = 0.1  # of the stroke
@@ -101,3 +106,14 @@ def with_room(grip: Grip, hand: Hand, scene: Scene, tool: Pose, mode: Mode, load
         if len(tight) < count:
             return grip._replace(favoured=tuple(first + row for row in range(count) if row not in tight))
     return grip
+
+
+def in_steps(poses: Floats) -> Floats:
+    """The short way from each of the wanted poses (P, 10) to the next, in `STEPS` steps each.
+
+    Inverse kinematics keeps to its branch along it, where one leap could flip the wrist.
+    """
+    poses[:, QUATERNION] = continuous_signs(poses[:, QUATERNION])
+    way = rows_at(poses, np.arange(1, STEPS * (len(poses) - 1) + 1) / STEPS)
+    way[:, QUATERNION] = normalised(way[:, QUATERNION])
+    return way

@@ -87,7 +87,10 @@ class Ways:
         name, taught = self.hold.object, self._taught(pose, samples)
         rises = taught[:, 2] - pose[2]
         if name is None or in_hand is None or not self.around.has_shape(name):
-            return self._as_taught(taught, samples, (rises >= CLEAR) & (norms(taught[:, :3] - pose[:3]) >= APPROACH))
+            # A load that keeps its height may be sliding. One that is far away and has not is clear.
+            away, has_left = norms(taught[:, :3] - pose[:3]), np.maximum.accumulate(np.abs(rises)) > 2 * _GRAZE
+            is_clear = (np.abs(rises) >= CLEAR) | (has_left & (away >= 2 * APPROACH))
+            return self._as_taught(taught, samples, is_clear & (away >= APPROACH))
         start, gaps = compose(pose, in_hand), []
         for height in np.arange(0, _LONGEST, 0.005):
             gaps.append(float(self.around.clearance(name, shifted(start, height * UP)[None])[0]))

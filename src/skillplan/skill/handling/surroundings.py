@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from itertools import combinations, product
 
 import numpy as np
 
 from skillplan.geometry.arrays import Floats
-from skillplan.geometry.shapes import Shape, triangulate
+from skillplan.geometry.pose import IDENTITY
+from skillplan.geometry.shapes import Box, Cylinder, Mesh, Shape, SimpleShape, simple_shapes
 from skillplan.skill import quaternions
 from skillplan.skill.example import TeachingScene
 from skillplan.skill.handling.transforms import UP, compose, inverse, row_of, shifted
@@ -15,7 +17,7 @@ from skillplan.skill.lengths import norms
 
 FAR = 0.1  # m: no larger distance is told apart
 _LARGEST_LOAD = 0.4  # m from its origin
-_SURFACE_POINTS = 400
+_SURFACE_POINTS, _CORNERS = 400, 100
 _FALL_STRIDE, _LONGEST_FALL = 0.003, 1.0  # m
 
 
@@ -32,17 +34,17 @@ class Surroundings:
         return name is not None and isinstance(self.obstacles.get(name), Shape)
 
     def surface(self, name: str) -> Floats:
-        """(P, 3) points along the edges of an obstacle's triangles, in its own frame."""
+        """(P, 3) points along an obstacle's edges and across its faces, in its own frame."""
         if name not in self._surfaces:
             shape = self.obstacles[name]
             assert isinstance(shape, Shape)
-            vertices, faces = triangulate(shape)
-            ends = vertices[faces[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)]
+            ends = np.concatenate([part.pose.apply(_edges(part)) for part in simple_shapes(shape.moved(IDENTITY))])
             along = np.concatenate([[0.0], np.cumsum(norms(ends[:, 1] - ends[:, 0]))])
             places = np.interp(np.linspace(0, along[-1], _SURFACE_POINTS + 1)[:-1], along, np.arange(len(along)))
             edges = ends[places.astype(np.int64)]
             points = edges[:, 0] + (places % 1)[:, None] * (edges[:, 1] - edges[:, 0])
-            self._surfaces[name] = np.vstack([points, vertices[:: 1 + len(vertices) // 64]])
+            corners = np.unique(ends.reshape(-1, 3), axis=0)
+            self._surfaces[name] = np.vstack([points, corners[:: 1 + len(corners) // _CORNERS]])
         return self._surfaces[name]
 
     def points_of(self, name: str, poses: Floats) -> Floats:
@@ -110,3 +112,23 @@ class Surroundings:
         if names not in self._parts:
             self._parts[names] = self.scene.only(names)
         return self._parts[names]
+
+
+def _edges(shape: SimpleShape) -> Floats:
+    """(E, 2, 3) the ends of lines on a shape's surface. Triangulating it would take a second to import."""
+    edges: Floats
+    if isinstance(shape, Mesh):
+        edges = shape.vertices[shape.faces[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)]
+    elif isinstance(shape, Box):
+        corners = np.array(list(product((-0.5, 0.5), repeat=3)))
+        edges = np.array([pair for pair in combinations(corners, 2) if (pair[0] == pair[1]).any()]) * shape.size
+    else:
+        around = np.linspace(0, 2 * np.pi, 17)
+        circle = shape.radius * np.column_stack([np.cos(around), np.sin(around), 0 * around])
+        if isinstance(shape, Cylinder):
+            rings = np.array([circle + side * shape.length * UP for side in (-0.5, 0.5)])
+            across = [rings[:, :-1:2].swapaxes(0, 1), np.stack([rings[:, :8:2], rings[:, 8:16:2]], 2).reshape(-1, 2, 3)]
+        else:
+            rings, across = np.array([np.roll(circle, axis, axis=1) for axis in range(3)]), []
+        edges = np.concatenate([np.stack([rings[:, :-1], rings[:, 1:]], 2).reshape(-1, 2, 3), *across])
+    return edges
