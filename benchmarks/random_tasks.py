@@ -64,7 +64,7 @@ class Task:
     gripper: Gripper
     robot: sp.Robot
     channel: str
-    skill: sp.Skill
+    skill: sp.Skill | None
     start: np.ndarray
     thing: sp.Box | sp.Cylinder
     destination: sp.Pose
@@ -84,17 +84,14 @@ class Task:
             down, up = (sp.Step(goal=above(pose, height), straight=0.001) for height in (0.0, 0.06))
             return [above(pose, 0.06), down, sp.Step(gripper={self.channel: command}), up]
 
-        return [
-            sp.Step(gripper={self.channel: opened}),
-            *visit(self.thing.pose, shut),
-            *visit(self.destination, opened),
-        ]
+        return [*visit(self.thing.pose, shut), *visit(self.destination, opened)]
 
 
 def make_task(rng, gripper):
     kind, verb = str(rng.choice(TASK_KINDS)), str(rng.choice(TASK_VERBS, p=[0.4, 0.15, 0.25, 0.2]))
     number, channel = int(rng.integers(len(_SHAPES))), str(rng.choice([gripper.joint, "gripper"]))
-    robot = _robot(gripper, channel == "gripper" and rng.random() < 0.5)
+    is_taught = verb != "sequence" and rng.random() < 0.85
+    robot = _robot(gripper, channel == "gripper" and (not is_taught or rng.random() < 0.5))
     shape, spread = _SHAPES[number], np.array([0.003, 0.003, 0, 0.03] if kind == "unnamed" else [0.07, 0.07, 0, 1.2])
     wider = rng.uniform(0.6, 1.5)
     shape = (
@@ -122,7 +119,7 @@ def make_task(rng, gripper):
         if not _overlap(neighbour, thing):
             obstacles.append(neighbour)
     start = np.array(gripper.start) + rng.normal(0, 0.1, len(gripper.start))
-    skill = _skill(kind, number, channel, rng.random() < 0.5)
+    skill = _skill(kind, number, channel, rng.random() < 0.5) if is_taught else None
     return Task(
         kind, verb, gripper, robot, channel, skill, start, thing, place @ sp.Pose(0.01 * UP) @ middle, obstacles
     )

@@ -64,9 +64,9 @@ def _check(rng, problem, _):
     if not verdict.ok and verdict.failure.kind == "collision" and problem.kind != "impossible":
         problem = _barely_passing(problem, trajectory, rng.normal(0, 0.2, 3))
         verdict = sp.check(trajectory, problem.robot, problem.scene())
-    motion = Motion.run_by("knots", trajectory)
-    objection = problem.world().objection(motion) if verdict.ok else None
-    return verdict, objection, lambda: not problem.world().objection(motion, _ROOMY)
+    motion, world = Motion.run_by("knots", trajectory), problem.world()
+    objection = world.objection(motion, _resting(problem, world, motion)) if verdict.ok else None
+    return verdict, objection, lambda: not world.objection(motion, _ROOMY)
 
 
 def _barely_passing(problem, trajectory, retreat):
@@ -98,15 +98,18 @@ def _plan(rng, problem, time_budget):
             at = rng.uniform(0.05, 0.6) * plan.trajectory.duration
             motions.append(Motion.run_by("knots", plan.trajectory, at))
             state = np.array([motions[-1].at(at, order) for order in range(3)])
-            problem = problem.shifted(rng.normal(0, 0.02, 3))
-            plan = sp.replan(plan, at, scene=problem.scene())
+            problem, measured = problem.shifted(rng.normal(0, 0.02, 3)), {}
+            if rng.random() < 0.4 and not problem.constraints:
+                state[0] = np.clip(state[0] + rng.normal(0, 3e-4, len(start)), problem.judge.lower, problem.judge.upper)
+                measured["position"] = state[0]
+            plan = sp.replan(plan, at, scene=problem.scene(), **measured)
     objection = None
     if plan.ok:
         world, motion = problem.world(), Motion.run_by(controller, plan.trajectory)
         objection = (
             _wrong_ends(problem, plan.trajectory, state)
             or _undone(problem, [*motions, motion])
-            or world.objection(motion, _resting(world, motion))
+            or world.objection(motion, _resting(problem, world, motion))
             or _too_close(problem, world, motion, options["clearance"])
         )
         objection = objection and f"{objection} ({controller})"
@@ -154,11 +157,14 @@ def _distances(points, begins, ends):
     return np.linalg.norm(offsets - shares.clip(0, 1)[:, None] * along, axis=-1)
 
 
-def _resting(world, motion):
-    """(pairs,) margins. A held shape may rest on what it touches at an end, to the depth that the manual states."""
+def _resting(problem, world, motion):
+    """(pairs,) margins. A held shape may touch what it stands on at an end, to the depth that the manual states."""
     held = {shape.name for shape in world.held}
-    margins = np.array([_TOUCH * (name in held) for name, _ in world.named_pairs])
-    return -2 * margins * np.any([world.near(q, margins) for q in motion.at(motion.grid(2))], axis=0) if held else 0.0
+    margins, ends = np.array([_TOUCH * (name in held) for name, _ in world.named_pairs]), motion.at(motion.grid(2))
+    if not held or not np.any(touching := [world.near(q, margins) for q in ends]):
+        return 0.0
+    lowered = problem.shifted((0, 0, -0.01)).world()
+    return -2 * margins * np.any([near & ~lowered.near(q, margins) for q, near in zip(ends, touching)], axis=0)
 
 
 def _too_close(problem, world, motion, clearance):
@@ -185,7 +191,7 @@ def _too_close(problem, world, motion, clearance):
 def _task(rng, task, time_budget):
     """The answer and any objection. A replan or a check meets an obstacle that the first plan did not know."""
     judge, controller = TaskJudge(task), str(rng.choice(CONTROLLERS))
-    if task.verb == "sequence" or rng.random() < 0.15:
+    if task.skill is None:
         plan = sp.sequence(task.robot, task.start, task.steps(), task.scene(), time_budget=time_budget)
     else:
         duration = "fastest" if rng.random() < 0.5 else None
@@ -201,7 +207,8 @@ def _task(rng, task, time_budget):
         at = rng.uniform(0.05, 0.9) * plan.trajectory.duration
         objection = judge.objection(Motion.run_by("knots", plan.trajectory, at), task.obstacles)
         task = intruder(rng, task, plan.trajectory, at)
-        plan = sp.replan(plan, at, scene=task.scene())
+        measured = plan.trajectory.at(at) + rng.normal(0, 2e-4, len(task.start)) if rng.random() < 0.5 else None
+        plan = sp.replan(plan, at, scene=task.scene(), position=measured)
     if plan.ok:
         objection = (
             objection or judge.objection(Motion.run_by(controller, plan.trajectory), task.obstacles) or judge.undone()

@@ -42,10 +42,12 @@ CABINET = sp.Compound(
 KITCHEN = sp.Scene([TABLE, CABINET, DRAWER, BLOCK])
 
 
-def sliding(origin, stroke):
+def sliding(origin, stroke, *, lets_go=True):
     drawer, handle = DRAWER.moved(sp.Pose(origin)), origin + HANDLE
     teacher = Teacher((0.3, -0.2, 0.3), OPEN, [drawer]).go(handle + 0.1 * UP, 2).by(-0.1 * UP, 1.5)
-    teacher.grip(0.0, ["drawer"]).by(stroke, 2).grip(OPEN).by(0.1 * UP, 1.5)
+    teacher.grip(0.0, ["drawer"]).by(stroke, 2)
+    if lets_go:
+        teacher.grip(OPEN).by(0.1 * UP, 1.5)
     return sp.learn(teacher.demonstration("finger"), scenes=sp.Scene([TABLE, CABINET, drawer]))
 
 
@@ -297,3 +299,28 @@ def test_a_replan_takes_over_from_noisy_velocities_at_rest_and_at_the_limit(robo
 def test_a_bad_step_is_refused_with_its_number_or_its_channel(robot, step):
     with pytest.raises(sp.SkillplanError, match=r"^Step 2: |'finger'"):
         sp.sequence(robot, START, [START, step])
+
+
+def test_a_task_ends_at_a_goal_however_the_hand_grips(robot, carrying):
+    plan = sp.reproduce(placing(), robot, START, carrying.scene, goal=START)
+    assert plan.trajectory.positions[-1] == pytest.approx(START)
+    assert position(plan, "block") == pytest.approx(position(carrying, "block"), abs=0.002)
+
+
+def test_a_held_shape_may_be_put_on_a_table_but_not_into_a_wall(robot):
+    held, goal = robot.holding(sp.Box((0.1, 0.02, 0.02), pose=sp.Pose((0, 0, 0.04)), name="bar")), above_block(z=0.1)
+    table, wall = (
+        sp.Scene([sp.Box((0.02,) * 3, pose=goal @ sp.Pose(offset))]) for offset in ((0, 0, 0.0595), (0.0595, 0, 0.04))
+    )
+    plan = sp.move(held, START, goal, table)
+    assert sp.check(plan.trajectory, held, table).ok
+    assert sp.check(plan.trajectory, held, wall).failure.link == "bar"
+    assert sp.move(held, START, goal, wall, time_budget=0.05).failure.link == "bar"
+
+
+def test_the_arm_leaves_a_drawer_only_after_letting_go(robot):
+    pulling = sliding(SHUT, PULL, lets_go=False)
+    assert "still shut on 'drawer'" in sp.sequence(robot, START, [pulling, START], KITCHEN).reason
+    plan = sp.sequence(robot, START, [pulling, grip(OPEN), START], KITCHEN)
+    assert happenings(plan) == [("grasp", "drawer"), ("release", "drawer")]
+    assert position(plan, "drawer") == pytest.approx(SHUT + PULL, abs=0.003)

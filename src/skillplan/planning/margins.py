@@ -81,9 +81,17 @@ class Margins:
         if (gaps >= ample).all():
             return np.atleast_2d(travel)
         may_touch = (checker.is_pair | (self.rules.standing[modes] < 0)) & (gaps < TOUCH_DEPTH)
+        if (may_touch & ~checker.is_pair).any():
+            may_touch &= checker.is_pair | (self._when_raised(ends, modes) > gaps + TOUCH_DEPTH / 2)
         deepest = np.maximum(gaps, np.minimum(self.rules.work.min(axis=0), -TOUCH_DEPTH))
         less = np.where(may_touch, deepest - TOUCH_DEPTH, np.maximum(gaps / 2, 0))
         return np.where(gaps < ample, np.minimum(travel, less), travel)
+
+    def _when_raised(self, ends: Floats, modes: int | Ints) -> Floats:
+        """(E, checks) the distances with the tool a little higher. Only a support is then further from a load."""
+        lift = np.array([0, 0, TOUCH_DEPTH, 0, 0, 0])
+        steps = [np.linalg.lstsq(self.checker.robot.jacobian(q), lift, rcond=1e-3)[0] for q in ends]
+        return self.checker.distances(ends + steps, 2 * TOUCH_DEPTH, modes)
 
     def is_deep(self, path: Floats, time: float) -> bool:
         """Whether configurations (M, joints) go further into something than the solver is quick to mend."""

@@ -73,6 +73,10 @@ def gripped(course: Course, grips: Sequence[Grip], choices: tuple[int, ...]) -> 
                     stages[index] = stage._replace(poses=regripped(stage.poses, pose.position, pose.orientation))
                 if not stage.is_work and first - 1 <= index <= last + 1:  # the taught way turned the hand otherwise
                     stages[index] = stages[index]._replace(knots=None, prior=None)
+    for _, time, goal in course.waypoints[-1:]:
+        if time == course.span[1] and not stages[-1].is_work:  # the last travel leads to a goal, whatever the grip
+            given = slice(None) if goal.joints or goal.orientation else POSITION
+            wanted[-1, given] = course.corridor.wanted[-1, given]
     corridor = course.corridor._replace(wanted=wanted)
     return replace(course, stages=tuple(stages), corridor=corridor, lesson=course.lesson._replace(grips=choices))
 

@@ -6,16 +6,18 @@ from dataclasses import fields, replace
 
 from skillplan.collision.checker import Checker
 from skillplan.errors import SkillplanError
+from skillplan.failure import Failure
 from skillplan.geometry.arrays import Floats
 from skillplan.jit import working_time
 from skillplan.planning.advice import advised
 from skillplan.planning.attempts import Result, search
 from skillplan.planning.candidates import candidates, starts
-from skillplan.planning.commands import command
+from skillplan.planning.commands import before_commands, command
 from skillplan.planning.plan import Part, Plan
 from skillplan.planning.query import Query, Request, Step, listed
 from skillplan.planning.resumption import resume
 from skillplan.planning.settings import TOUCH_DEPTH
+from skillplan.robot.robot import Robot
 from skillplan.skill.skill import Skill
 from skillplan.task.world import WorldState
 
@@ -23,6 +25,8 @@ from skillplan.task.world import WorldState
 def answer(query: Query) -> Plan:
     began, parts, attempts = working_time(), [], 0
     steps = [as_step(step) for step in listed(query.then)]
+    if steps and query.world is None and isinstance(query.robot, Robot):
+        query = replace(query, world=before_commands(query.robot, [query, *steps]))
     while True:
         try:
             request = Request(query)
@@ -68,6 +72,11 @@ def _left_behind(request: Request, state: WorldState, q: Floats) -> WorldState:
 def _plan_step(request: Request) -> Result:
     if request.query.gripper:
         return command(request, *next(iter(request.query.gripper.items())))
+    if (name := request.state.anchored) and request.skill is None:
+        message = (
+            f"The gripper is still shut on {name!r}, which is not known to be loose. Open it before the arm moves."
+        )
+        return Result(Failure("task", message, obstacle=name), None, 0)
     if request.query.resumes:
         return resume(request, request.query.resumes)
     return search(request, (candidates(request, start) for start in starts(request)))

@@ -42,12 +42,14 @@ def actuate(
         closes, stroke = drive.share(value) > drive.share(before), hand.strokes[drive.joint]
         speed = next(joint.max_velocity for joint in robot.description.joints if joint.name == drive.joint)
         seconds = max(seconds, abs((drive.share(value) - drive.share(before)) * (stroke.closed - stroke.open)) / speed)
-    elif state.loads and channel in state.channels:
+    elif (state.loads or state.anchored) and channel in state.channels:
         closes = value == before
     if drive or not hand.moves_joint(channel):
         opens = not closes and value != before and not _still_holds(hand, state, channel, value)
         if state.loads:
             holds = (Hold(None, (0, 1) if opens else None, loose=True),)
+        elif state.anchored and opens:
+            holds = (Hold((0, 0), (0, 1), state.anchored),)
         elif closes or (channel not in state.channels and not opens):
             holds = (Hold((0, 1), None, loose=True),)
     phases = np.array([0.0, seconds / (seconds + _SETTLING), 1.0])

@@ -99,7 +99,8 @@ class Enactment:
         for name in list(since):
             self._weigh(name, since, cuts[-1], keep=True)
         last = self.fingers.at_end(grasp)
-        self.states.append(WorldState(last, self.loads, self.poses, self.contacts[-1], self.fingers.at(cuts[-1])))
+        left = WorldState(last, self.loads, self.poses, self.contacts[-1], self.fingers.at(cuts[-1]))
+        self.states.append(replace(left, anchored=grasp.object) if grasp and grasp.object not in self.loads else left)
         self.states = (
             [replace(each, channels={**state.channels, **each.channels}) for each in self.states]
             if state.channels

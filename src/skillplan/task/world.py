@@ -48,6 +48,7 @@ class WorldState:
         contacts: (a link or a moved obstacle, an obstacle) that touch -> metres by which they may overlap.
         channels: a channel -> its latest command.
         grip: how the hand is turned from the way that it was taught, while it has to stay so.
+        anchored: what a motion leaves the gripper shut on, if that is not loose, as a drawer is not.
     """
 
     fingers: Mapping[str, tuple[float, float]] = field(default_factory=dict)
@@ -56,6 +57,7 @@ class WorldState:
     contacts: Mapping[tuple[str, str], float] = field(default_factory=dict)
     channels: Mapping[str, float] = field(default_factory=dict)
     grip: Pose | None = None
+    anchored: str | None = None
 
     @property
     def mode(self) -> Mode:
