@@ -79,7 +79,7 @@ def test_clearance_never_bends_work(wipe, jaco, start, tool_path, clearance):
 
 def test_the_verdict_holds_the_task_whatever_the_solver_does(wipe, jaco, start, monkeypatch):
     monkeypatch.setattr(solution, "solve", lambda posterior, space, guess, terms: (guess + bump(guess), 0.0))
-    assert sp.reproduce(wipe, jaco, start, time_budget=0.05).failure.kind == "skill"
+    assert sp.reproduce(wipe, jaco, start, time_budget=1e-6).failure.kind == "skill"
 
 
 def bump(controls):

@@ -11,7 +11,7 @@ from skillplan.factors.corridor import Corridor
 from skillplan.geometry.arrays import Floats, Records
 from skillplan.planning.course import Course, Joining, Stage
 from skillplan.planning.deviation import deviations
-from skillplan.planning.settings import CATCHING_UP, GENTLE_TIME, NEARLY_ON, TRAVEL_SPEED, TRAVEL_SPIN
+from skillplan.planning.settings import CATCHING_UP, GENTLE_TIME, GREATEST_TWIST, NEARLY_ON, TRAVEL_SPEED, TRAVEL_SPIN
 from skillplan.skill.bending import channel_events
 
 
@@ -56,6 +56,10 @@ def joined(course: Course, joints: Records, q: Floats, *, is_moving: bool = Fals
     ):
         travel = _lead_in(stage.begin - round(max(seconds, GENTLE_TIME), 2), stage.begin)
         return replace(course, stages=(travel, *course.stages), joining=Joining(_after(corridor, course.begin)))
+    if not stage.is_work and angle > GREATEST_TWIST / 2:  # whatever was to be kept level is not in this hand
+        stages = stage._replace(is_steady=False), *course.stages[1:]
+        until = min(stage.end, _next_action(course, stage.begin))
+        return replace(course, stages=stages, joining=Joining(_after(corridor, until), math.inf, until))
     u = (corridor.times - stage.begin) / max(until - stage.begin, 1e-3)
     u = (u if stage.is_work else 2 * u - 1).clip(0, 1)  # travel may first have to get clear of something
     fade = 1 - u * u * (3 - 2 * u)
