@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +30,7 @@ STEPS = 6  # between two pieces of work, when grips are compared
 _MOST_BACK_OFF = 0.004  # m by which a hand may grasp less deeply, to keep its fingertips off the support
 _SHALLOWER = 0.012  # m, if the load would be held even twice as much less deeply
 _SAME_WIDTH = 0.1  # of the stroke
+_FAR_AWAY = Pose((0.0, 0.0, 1e3))
 _UPRIGHT = 0.98  # the cosine between an object's axis and the vertical
 
 
@@ -99,12 +101,13 @@ def other_grasps(hand: Hand, handling: Handling, scene: Scene, holds: list[Hold]
 
 def with_room(grip: Grip, hand: Hand, scene: Scene, tool: Pose, mode: Mode, load: str | None) -> Grip:
     """The grip, favouring the first of its grasps for which the open hand has room at the taught pose `tool`."""
-    checker, count = Checker(hand.flying, scene, [mode]), len(grip.favoured)
+    aside = replace(mode, poses={**mode.poses, load: (_FAR_AWAY, _FAR_AWAY)}) if load in scene.names and load else mode
+    checker, count = Checker(hand.flying, scene, [aside]), len(grip.favoured)
     for first in range(0, len(grip.alternatives), count):
         poses = [tool @ each for each in grip.alternatives[first : first + count]]
-        tight = {row for row, contact in checker.approaches(joints_at(poses), TOUCH / 2) if contact.other != load}
-        if len(tight) < count:
-            return grip._replace(favoured=tuple(first + row for row in range(count) if row not in tight))
+        roomy = np.flatnonzero(checker.distances(joints_at(poses), TOUCH / 2).min(axis=1) >= TOUCH / 2)
+        if len(roomy):
+            return grip._replace(favoured=tuple((first + roomy).tolist()))
     return grip
 
 
