@@ -1,5 +1,7 @@
 """Straight, level and fixed moves, and a clearance that is promised."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
@@ -16,7 +18,7 @@ def tool_motion(plan):
 
 def off_lines(positions, corners):
     gaps = []
-    for a, b in zip(corners, corners[1:]):
+    for a, b in pairwise(corners):
         shares = ((positions - a) @ (b - a) / ((b - a) @ (b - a))).clip(0, 1)
         gaps.append(np.linalg.norm(positions - a - shares[:, None] * (b - a), axis=1))
     return np.min(gaps, axis=0).max()

@@ -44,3 +44,15 @@ def test_suite_problems_pass_through_the_taught_ending(data, name, tool_path):
         path = tool_path(sp.reproduce(skill, robot, problem["start"], scene, time_budget=5))
         gaps = np.linalg.norm(np.array(suite["corridor"])[:, None, :3] - path, axis=2).min(axis=1)
         assert gaps.max() < suite["metres"]
+
+
+def test_the_tolerance_carries_a_wrist_straight_past_its_singularity(data):
+    """Simulated on a UR5e. Followed exactly, the tilted path would flip two joints by half a turn each."""
+    robot, t = sp.Robot.from_urdf(data / "robots/ur5e/ur5e.urdf", "tool0"), np.linspace(0, 6, 300)
+    start = np.array([0.3, -1.2, 1.4, -0.6, 0.4, 0.2])
+    path = start + np.outer(1 - np.cos(np.pi * t / 6), [0.25, 0, 0, 0, -0.4, 0])
+    skill = sp.learn(sp.Demonstration(t, *robot.tool_poses(path))).keep(angle_tolerance=0.1)
+    plan = sp.reproduce(
+        skill, robot, start, objects=sp.Pose(orientation=Rotation.from_rotvec([0.02, 0.02, 0]).as_quat())
+    )
+    assert np.ptp(plan.trajectory.positions[:, [3, 5]], axis=0).max() < 1 and not plan.slowdowns

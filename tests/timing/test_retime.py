@@ -7,7 +7,6 @@ from skillplan.geometry.splines import evaluate
 from skillplan.timing.limits import limit_failure
 from skillplan.timing.retime import retime
 from skillplan.timing.timed import concatenate, remainder
-from skillplan.timing.tracking import braking
 
 
 def paced(path, pace=np.inf):
@@ -165,17 +164,6 @@ def test_an_arm_too_fast_for_its_path_is_a_failure(arms):
     path = straight([0, 0, 0, 0], [0.05, 0, 0, 0])
     timed = retime(arms("quick").robot, path, paced(path), start=(np.array([1.9, 0, 0, 0]), np.zeros(4)))
     assert timed.failure.kind in ("acceleration", "torque")
-
-
-def test_braking_is_quick_and_within_the_limits(arm):
-    path = random_move(np.random.default_rng(6))
-    moving = retime(arm.robot, path, paced(path)).trajectory
-    for time in np.linspace(0, moving.duration, 9):
-        state = state_at(moving, time)
-        stop = braking(arm.robot, *state)
-        assert max(arm.usage(stop).values()) <= 1 + 1e-4
-        assert (state_at(stop, 0) == state).all() and not state_at(stop, stop.duration)[1:].any()
-        assert stop.duration < max(3 * (moving.duration - time), 0.1)
 
 
 def test_the_remainder_is_the_same_curve_and_motions_can_be_joined(arms):

@@ -61,7 +61,8 @@ class Guesser:
     def _followed(self, q: Floats, stage: Stage) -> tuple[Floats, bool]:
         """A track from `q` through a stage's poses, blind to obstacles, and whether it keeps to them."""
         assert stage.poses is not None and stage.weights is not None
-        paths, errors = follow(self._request.robot, q[None], stage.poses, stage.weights, settings.IK_STEPS)
+        enough = settings.TOLERANCE_METRES / 2  # near a singularity, the tolerance spares the joints a wild turn
+        paths, errors = follow(self._request.robot, q[None], stage.poses, stage.weights, settings.IK_STEPS, enough)
         paths[0, 0] = q
         return paths[0], max(errors[0, 1:].tolist()) < settings.TOLERANCE_METRES
 

@@ -18,17 +18,20 @@ _CALM_STEPS = 6  # after these the damping fades, so that a pose beside a singul
 _STALLED = 0.99  # the share of its error that a step may leave before the steps end
 
 
-def follow(robot: Robot, seeds: Floats, wanted: Floats, weights: Floats, iterations: int) -> tuple[Floats, Floats]:
+def follow(
+    robot: Robot, seeds: Floats, wanted: Floats, weights: Floats, iterations: int, enough: float = 0.0
+) -> tuple[Floats, Floats]:
     """From each seed (S, joints), reach wanted poses (P, 10) one after another, within the joint limits.
 
     `weights` (P, 6, 6) turn each pose's error into metres; a row of zeros leaves that direction free.
+    An error below `enough` is left if it lies in a direction in which the arm can hardly move.
     Returns the configurations (S, P, joints) and the weighted errors that remain (S, P).
     """
     count, dofs = seeds.shape
     paths, errors = np.empty((count, len(wanted), dofs)), np.empty((count, len(wanted)))
     paths[:, 0] = seeds
     frames, rows, system = np.empty((len(robot.joints), 4, 3)), np.empty((dofs + 1, 6)), np.empty((dofs + 1, dofs + 1))
-    _follow(robot.joints, joint_table(robot), wanted, weights, iterations, frames, rows, system, paths, errors)
+    _follow(robot.joints, joint_table(robot), wanted, weights, iterations, enough, frames, rows, system, paths, errors)
     return paths, errors
 
 
@@ -38,7 +41,8 @@ def reach_pose(
     table: Floats,
     wanted: Floats,
     weights: Floats,
-    iterations: int,
+    iterations: int | np.int64,
+    enough: float,
     frames: Floats,
     rows: Floats,
     system: Floats,
@@ -53,7 +57,7 @@ def reach_pose(
         linearize_pose_error(joints, frames, wanted, rows)
         before, error = error, begin_with_pose(system, rows, weights)
         stalls += error > _STALLED * before
-        if error < _CLOSE or iteration == iterations or stalls > _CALM_STEPS:
+        if error < _CLOSE or before / 2 < error < enough or iteration == iterations or stalls > _CALM_STEPS:
             break
         damping = damping if iteration < _CALM_STEPS else max(damping / 2, 1e-8)
         take_step(system, damping + error * error / 4, table, q)
@@ -66,7 +70,8 @@ def _follow(
     table: Floats,
     wanted: Floats,
     weights: Floats,
-    iterations: int,
+    iterations: int | np.int64,
+    enough: float,
     frames: Floats,
     rows: Floats,
     system: Floats,
@@ -78,4 +83,6 @@ def _follow(
             q = paths[seed, i]
             for dof in range(len(q)):
                 q[dof] = paths[seed, max(i - 1, 0), dof]
-            errors[seed, i] = reach_pose(joints, table, wanted[i], weights[i], iterations, frames, rows, system, q)
+            errors[seed, i] = reach_pose(
+                joints, table, wanted[i], weights[i], iterations, enough, frames, rows, system, q
+            )

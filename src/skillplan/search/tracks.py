@@ -140,8 +140,9 @@ def _track(
         q, before = track[i], track[max(i - 1, 0)]
         for dof in range(len(q)):
             q[dof] = before[dof]
-        apart = reach_pose(joints, table, wanted[i], weights[i], np.int64(0), frames, rows, system, q)
-        miss = reach_pose(joints, table, wanted[i], weights[i], np.int64(_IK_STEPS), frames, rows, system, q)
+        enough = 0.7 * leeway[i] if i else 0.0  # near a singularity, the leeway spares the joints a wild turn
+        apart = reach_pose(joints, table, wanted[i], weights[i], np.int64(0), 0.0, frames, rows, system, q)
+        miss = reach_pose(joints, table, wanted[i], weights[i], np.int64(_IK_STEPS), enough, frames, rows, system, q)
         for dof in range(len(q)):
             stopped[dof] = q[dof]
         enter(space, modes[i])
@@ -151,7 +152,7 @@ def _track(
             return i, miss
         for dof in range(len(q)):
             stopped[dof] = (q[dof] + before[dof]) / 2
-        midway = reach_pose(joints, table, wanted[i], weights[i], np.int64(0), frames, rows, system, stopped)
+        midway = reach_pose(joints, table, wanted[i], weights[i], np.int64(0), 0.0, frames, rows, system, stopped)
         if midway > apart + leeway[i] + _SWERVE:
             return i, math.inf
     return len(wanted), 0.0

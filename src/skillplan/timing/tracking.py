@@ -1,7 +1,6 @@
-"""Leaving a moving state within the limits, one step of a B-spline at a time: onto a given curve, or to a stop."""
+"""Leaving a moving state within the limits, one step of a B-spline at a time, onto a given curve."""
 
 import math
-from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
@@ -10,43 +9,12 @@ from skillplan.geometry.arrays import Floats
 from skillplan.geometry.splines import evaluate
 from skillplan.jit import kernel, subroutine
 from skillplan.robot.limits import JointLimits
-from skillplan.robot.robot import Robot
-from skillplan.timing.limits import limit_failure
-from skillplan.timing.path import STEP, JointPath, Load
-from skillplan.timing.smoothing import Window, knot_states
-from skillplan.trajectory import Trajectory
+from skillplan.timing.path import JointPath
+from skillplan.timing.smoothing import Window
 
 _SHARE = 1 - 1e-5  # of each limit, which leaves room for rounding
 _LANDING = 0.15  # the share of one step's authority below which an error is removed at once
-_GENTLER = (1.0, 0.7, 0.5, 0.3, 0.15)  # shares of the deceleration that a stop tries in turn
-_LEAST_BRAKING = 0.05  # the share that a joint which hardly moves may still use
 _SPARE_STEPS = 50  # in which a joint may still settle after the curve has ended
-
-
-def braking(robot: Robot, q: Floats, velocity: Floats, acceleration: Floats, loads: Sequence[Load] = ()) -> Trajectory:
-    """A quick stop within the robot's limits, if there is one. It follows no path, so it needs checking as any motion.
-
-    Every joint brakes by itself, as hard as it may. If that breaks some other limit, they stop together, more gently.
-    """
-    limits, state = robot.limits, np.array([q, velocity, acceleration])
-    quickest = _stop(robot, state, limits.max_acceleration)
-    if limit_failure(robot, quickest, loads) is None:
-        return quickest
-    speeds = np.abs(velocity + acceleration * (np.abs(acceleration) / limits.max_jerk + STEP) / 2)
-    seconds = speeds / limits.max_acceleration
-    together = limits.max_acceleration * np.maximum(seconds / max(seconds.max(), 1e-9), _LEAST_BRAKING)
-    stops = (_stop(robot, state, share * together) for share in _GENTLER)
-    return next((stop for stop in stops if limit_failure(robot, stop, loads) is None), quickest)
-
-
-def _stop(robot: Robot, state: Floats, deceleration: Floats) -> Trajectory:
-    limits, ramp = robot.limits, (np.abs(state[2]) + deceleration) / robot.limits.max_jerk + STEP
-    steps = math.ceil(float(((np.abs(state[1]) + ramp * np.abs(state[2])) / deceleration + 3 * ramp).max()) / STEP) + 4
-    points = np.empty((steps + 3, state.shape[1]))
-    points[:3] = first_points(state, STEP)
-    states = knot_states(points[: _brake(points, STEP, limits.max_velocity, deceleration, limits.max_jerk)], STEP)
-    states[:, 0], states[1:, -1] = state, 0.0
-    return Trajectory.from_states(robot.joint_names, STEP * np.arange(states.shape[1], dtype=np.float64), states)
 
 
 def run_up(
@@ -111,21 +79,6 @@ def _join(
             if error > 1e-13:
                 strayed, count = max(strayed, error), max(count, i + 4)
     return (count, strayed) if count <= len(points) else (len(points), np.inf)
-
-
-@kernel
-def _brake(points: Floats, step: float, velocity: Floats, acceleration: Floats, jerk: Floats) -> int:
-    """Returns the number of control points until all joints are at rest."""
-    count = 4
-    for dof in range(points.shape[1]):
-        for i in range(3, len(points)):
-            rise = points[i - 1, dof] - points[i - 2, dof]
-            slowing = _most_toward(abs(rise) / step, step, _SHARE * jerk[dof])
-            aim = points[i - 1, dof] + rise - math.copysign(slowing, rise) * step * step
-            points[i, dof] = _nearest_allowed(points, i, dof, aim, step, velocity[dof], acceleration[dof], jerk[dof])
-            if abs(rise) > 1e-13:
-                count = max(count, i + 2)
-    return min(count, len(points))
 
 
 @subroutine
