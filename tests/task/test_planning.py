@@ -121,6 +121,14 @@ def test_a_load_is_not_let_go_above_a_support_that_has_gone(arm, start):
     assert "would fall 10 cm" in sp.reproduce(skill, arm, start, sp.Scene([TABLE, block(PICK)])).reason
 
 
+def test_a_load_that_was_seen_to_slide_past_an_edge_may_be_dropped_there(arm, start):
+    ledge = sp.Box((0.04, 0.04, 0.1), pose=sp.Pose(PLACE + np.array([0.038, 0, 0.05])), name="ledge")
+    teacher = Teacher(block(PICK)).pick(PICK).go(by=0.05 * UP, taking=["block"]).put(PLACE + 0.11 * UP)
+    teacher.tracks["block"][-60:] = [teacher.tracks["block"][-1] - np.pad(0.11 * UP, (0, 4))] * 60
+    scene = sp.Scene([TABLE, block(PICK), ledge])
+    assert sp.reproduce(sp.learn(teacher.demonstration(), scenes=scene), arm, start, scene).ok
+
+
 def test_a_replan_keeps_the_load_in_hand(plan):
     now = np.mean([event.time for event in plan.events])
     moved = NEW_PLACE + np.array([0.03, 0.03, 0])

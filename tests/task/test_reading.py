@@ -95,6 +95,14 @@ def test_a_stamp_in_the_midst_of_a_carry_is_work(with_scene):
     assert np.linalg.norm(route.positions[route.work] - paper - GRASP, axis=1).min() < 0.002
 
 
+def test_a_hand_that_opens_as_it_sets_out_has_released_nothing():
+    teacher = Teacher(block(PICK))
+    teacher.shut = [1.0]
+    skill = sp.learn(teacher.go(shut=0, seconds=0.3).pick(PICK).put(PLACE).demonstration())
+    assert [hold.object for hold in skill.routes[0].handling.holds] == ["block"]
+    assert skill.routes[0].stages[0].kind == "travel"
+
+
 def test_jitter_is_no_sign_of_work():
     assert len(work_of(sp.learn(block_onto_pad()[0].demonstration(noise=0.0015)))) == 2
 

@@ -54,7 +54,9 @@ class Fingers:
             if level < grasp.stop - _SHORT and not meant:
                 return False
             if not self.as_commanded:
-                firm = np.maximum(shares, min(grasp.stop + _SQUEEZE, 1.0))
+                # The recorded stop is the better one, unless this object is plainly wider than the taught one.
+                stop = level if 0 < level - grasp.stop < _SQUEEZE else grasp.stop
+                firm = np.maximum(shares, min(stop + _SQUEEZE, 1.0))
                 knots = [first - (not hold.closing), shut, end + 1e-6, last + 2e-6 + (not hold.opening)]
                 shares = shares + np.interp(np.arange(first, last + 1), knots, [0, 1, 1, 0]).round(4) * (firm - shares)
                 self.commands[name] = self.commands[name].copy()

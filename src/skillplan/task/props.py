@@ -21,6 +21,7 @@ from skillplan.task.world import metres_apart
 _SAME = 0.005  # m within which a second look at a pose would find the same
 _MISPLACED = 0.02  # m by which a pushed object may be off its taught place beside the others
 _OTHER_FALL = 0.025  # m by which a load may fall more or less than it was taught to
+_OUT_OF_THE_SCENE = 2.0  # m that a load is taken to fall if it was taught to be dropped above nothing
 _LARGEST_SUCKED = 0.5  # m from its middle; anything larger is furniture
 
 
@@ -39,6 +40,7 @@ class Props:
         # A flying hand or load lacks the links that the scene's allowed contacts name.
         self.hand, self.scene = hand, Scene(scene.obstacles) if scene.allowed_contacts else scene
         self._grounds: dict[str, list[tuple[dict[str, Pose], Ground]]] = {}
+        self.falls: dict[Hold, float | None] = {}  # metres, for each load that has been released
         self._grasps: dict[Hold, list[tuple[Pose, Grasp]]] = {}
         self._supports: dict[str, tuple[Pose, Contacts]] = {}
         self._landings: dict[Hold, tuple[Pose, Landing]] = {}
@@ -122,11 +124,11 @@ class Props:
 
     def _fallen(self, name: str, hold: Hold, pose: Pose, ground: Ground) -> tuple[Pose, str | None]:
         fall, stood = ground.fall(pose), name in self._supports and bool(self._supports[name][1])
+        self.falls[hold] = fall[0] if fall else _OUT_OF_THE_SCENE if stood else hold.drop
         if fall is None:
             # A scene that has nothing under the load at first either says nothing about supports.
-            return lowered(
-                pose, hold.drop or 0.0
-            ), f"{name!r} would be let go with nothing below it." if stood else None
+            is_meant = not stood or hold.drop == _OUT_OF_THE_SCENE
+            return lowered(pose, hold.drop or 0.0), None if is_meant else f"{name!r} would be let go above nothing."
         metres, support = fall
         if hold.drop is None or abs(metres - hold.drop) <= _OTHER_FALL or (metres > hold.drop and not stood):
             return lowered(pose, metres if hold.drop is None or stood else min(metres, hold.drop)), None

@@ -51,8 +51,8 @@ def rehearse(route: Route, hand: Hand, scene: Scene | None, state: WorldState) -
     if scene is None:
         return Rehearsal(cues, tuple(grips))
     scene = with_objects(scene, handling.objects)
-    offsets = dict.fromkeys(range(len(route.stages)), IDENTITY)
-    gaps = _gaps(route, handling, cues, hand, scene, offsets)
+    offsets, props = dict.fromkeys(range(len(route.stages)), IDENTITY), Props(hand, scene)
+    gaps = _gaps(route, handling, cues, props, offsets)
     for index, grip in enumerate(grips):
         first, last = route.stages[grip.first].first, route.stages[grip.last].last
         holds = [hold for hold in cues.holds if first <= hold.span(len(route.phases))[0] < last]
@@ -62,10 +62,12 @@ def rehearse(route: Route, hand: Hand, scene: Scene | None, state: WorldState) -
         sides = [back, *(other @ back for other in others)]
         grips[index] = grip._replace(alternatives=tuple(side @ turn for side in sides for turn in turns))
     if any(offset is not IDENTITY for offset in offsets.values()):
-        gaps = _gaps(route, handling, cues, hand, scene, offsets)
+        gaps = _gaps(route, handling, cues, props, offsets)
     twins = hand.symmetry.twins if hand.symmetry and grips else {}
     taught = {cut: _meant(route, handling, cues, cut, found, twins) for cut, found in gaps.items()}
-    return Rehearsal(replace(cues, taught=taught), tuple(grips))
+    # A real load may slide or bounce past what would stop it here, so later falls are compared with these.
+    rehearsed = tuple(replace(hold, drop=props.falls.get(hold, hold.drop)) for hold in cues.holds)
+    return Rehearsal(replace(cues, taught=taught, holds=rehearsed), tuple(grips))
 
 
 def _cues(route: Route, hand: Hand, scene: Scene | None, state: WorldState) -> Cues:
@@ -109,14 +111,13 @@ def _push_cuts(handling: Handling, scene: Scene | None) -> frozenset[int]:
     return frozenset(cuts)
 
 
-def _gaps(
-    route: Route, handling: Handling, cues: Cues, hand: Hand, scene: Scene, offsets: dict[int, Pose]
-) -> dict[int, Contacts]:
+def _gaps(route: Route, handling: Handling, cues: Cues, props: Props, offsets: dict[int, Pose]) -> dict[int, Contacts]:
     """For the first support state of each mode of work, the least signed distance of each pair that comes near."""
+    hand, scene = props.hand, props.scene
     owners = {state: index for index, stage in enumerate(route.stages) for state in range(stage.first, stage.last + 1)}
     tools = [pose_of(handling.tool[cut]) @ offsets[owners[cut]] for cut in cues.cuts]
     motions = [motion for motion in handling.motions if motion.object in scene.names]
-    modes = Enactment(cues, hand, Props(hand, scene), WorldState(), tools, motions).modes
+    modes = Enactment(cues, hand, props, WorldState(), tools, motions).modes
     poses, indices = [], []
     for index, (first, last) in enumerate(zip(cues.cuts, cues.cuts[1:])):
         if route.stages[owners[first]].kind == "work":

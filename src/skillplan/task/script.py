@@ -156,12 +156,11 @@ def _rehearsal(route: Route, hand: Hand, scene: Scene, state: WorldState) -> Reh
         return rehearse(route, hand, None, state)
     taught = handling.scene
     assert taught is None or isinstance(taught, Scene)
-    # A pushed object that the teaching scene lacks has the shape that this scene gives it.
-    pushed = dict.fromkeys(motion.object for motion in handling.motions)
+    # An object that the teaching scene lacks has the shape that this scene gives it.
     lent = [
         each
         for each in scene.obstacles
-        if each.name in pushed and isinstance(each, Shape) and not (taught and each.name in taught.names)
+        if each.name in handling.objects and isinstance(each, Shape) and not (taught and each.name in taught.names)
     ]
     stages = tuple((stage.first, stage.kind, stage.afresh) for stage in route.stages)
     holding = tuple(state.channels.items()) if state.loads else None

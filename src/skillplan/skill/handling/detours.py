@@ -34,15 +34,17 @@ def work_between(
     tool = take.tool[first : last + 1]
     places = _even_places(tool[:, :3], max(_STRIDE, _JITTERS * take.example.noise))
     samples, points = np.rint(places).astype(np.int64), rows_at(tool[:, :3], places)
-    signs = _reversals(points) | _valleys(points[:, 2])
+    signs = _reversals(points, _LEGS) | _valleys(points[:, 2])
+    ends = points[[0, -1]][[first > 0, last < take.count - 1]]
+    aiming = norms(points[:, None] - ends).min(axis=1, initial=np.inf) < _CORRECTING
+    if around.scene is None and take.example.tracks and len(runs(signs & aiming)) <= _MOST_CORRECTIONS:
+        signs &= ~aiming | _reversals(points, _LEGS[-1:]) | _valleys(points[:, 2])  # a short overshoot moved nothing
     if around.scene is not None:
         gaps = take.example.track[first + samples, CLEARANCE]
         if load is not None and around.has_shape(load[0]):
             coarse = around.clearance(load[0], compose(tool[samples[::3]], load[1]))
             gaps = coarse.repeat(3)[: len(samples)]
         signs &= gaps < _NEAR
-        ends = points[[0, -1]][[first > 0, last < take.count - 1]]
-        aiming = norms(points[:, None] - ends).min(axis=1, initial=np.inf) < _CORRECTING
         if len(runs(signs & aiming)) <= _MOST_CORRECTIONS:
             signs &= ~aiming
         for begin, end in runs((gaps < _TOUCHING) & (loaded | ~aiming)):
@@ -81,10 +83,10 @@ def _even_places(points: Floats, least: float) -> Floats:
     return places
 
 
-def _reversals(points: Floats) -> Bools:
+def _reversals(points: Floats, legs: tuple[float, ...]) -> Bools:
     """Where a path of (N, 3) evenly spaced points doubles back, other than at the top of an arch."""
     found = np.zeros(len(points), dtype=bool)
-    for leg in _LEGS:
+    for leg in legs:
         n = round(leg / _STRIDE)
         before, here, after = points[: -2 * n], points[n:-n], points[2 * n :]
         arch = here[:, 2] - np.maximum(before[:, 2], after[:, 2]) > leg / 3

@@ -172,7 +172,9 @@ def is_carry(path: Floats) -> bool:
 
 
 def _is_fist(hold: Hold, take: Take) -> bool:
-    """Whether the hand closes far from everything in the teaching scene."""
+    """Whether the hand closes far from everything in the teaching scene, or opens before it has gone anywhere."""
+    if hold.object is None and hold.closing is None and hold.opening and len(take.holds) > 1:
+        return bool(norms(take.tool[: hold.opening[0] + 1, :3] - take.tool[0, :3]).max() < _LIFTED)
     if hold.object is not None or hold.closing is None or take.example.scene is None:
         return False
     return bool(take.example.track[hold.closing[1], CLEARANCE] >= FAR)

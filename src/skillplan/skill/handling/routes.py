@@ -20,7 +20,7 @@ from skillplan.skill.handling.episodes import Take
 from skillplan.skill.handling.gripper import Hold, holds_among, switches
 from skillplan.skill.handling.matching import Matched, match, mean_poses
 from skillplan.skill.handling.record import Handling, Motion
-from skillplan.skill.handling.segments import Segment
+from skillplan.skill.handling.segments import APPROACH, Segment
 from skillplan.skill.handling.tidying import tidy
 from skillplan.skill.handling.transforms import apart, poses_at, tilts
 from skillplan.skill.path import Path
@@ -29,6 +29,7 @@ from skillplan.skill.route import Route
 from skillplan.skill.stage import Stretch
 from skillplan.skill.tolerances import LEAST, taught_bounds
 
+_PARKING = 0.1, 0.5  # m and rad
 _STIRRED = 5e-4  # m by which a pushed object has begun to move
 
 
@@ -101,7 +102,11 @@ def _taught(
     tool[:, 3:] = continuous_signs(tool[:, 3:])
     stretches = [_stretch(part, first, tool, example, part is parts[-1]) for part, first in zip(parts, firsts)]
     path = _path(tool, stretches, example.oriented)
-    reading = Reading(tuple(stretches), taught_bounds(offsets[:, ::2]))
+    bounds, tail = taught_bounds(offsets[:, ::2]), stretches[-1]
+    if tail.kind == "travel" and example.scene and np.hypot(*(tool[-1] - tool[tail.first])[:2]) > APPROACH:
+        # The empty hand has gone off to where nothing is, so its very place there is the teacher's own.
+        bounds[-1, : 1 + example.oriented] = np.eye(3) / np.reshape(_PARKING, (2, 1, 1))[: 1 + example.oriented]
+    reading = Reading(tuple(stretches), bounds)
     evidence = np.full(len(tool), originality(tracks).sum())
     values = np.median(_joined([part.channels for part in parts], 1)[:, ::2], axis=0)
     rated = [part.relevance * np.array([1, firsts[-1] / part.intervals])[:, None, None] for part in parts]

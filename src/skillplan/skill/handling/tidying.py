@@ -61,6 +61,10 @@ class _Tidier:
     def __init__(self, take: Take, detours: bool) -> None:
         self.take, self.detours, self.around = take, detours, take.surroundings()
         self.segments = [Segment("start", take.tool[:1], 0.0, (0, 0))]
+        for hold in take.fists:
+            if hold.closing is None and hold.opening:  # the hand opens as it sets out, and may as well be open
+                opened = float(take.example.channels[str(take.gripper)][min(hold.opening[1] + 2, take.count - 1)])
+                self.segments[0] = replace(self.segments[0], gripper=(opened, opened))
         handled = {hold.object for hold in take.holds} | {push.object for push in take.pushes}
         self.fixtures = [name for name in take.example.objects if name not in handled]
 
@@ -77,7 +81,8 @@ class _Tidier:
             load = compose(pose, in_hand)
             points = around.points_of(hold.object, load[None])[0] if around.has_shape(hold.object) else load[None, :3]
         destination = self._nearest(points, hold.object)
-        if picking and norms(pose[:2] - picking[1].poses[0, :2]) < _SAME_PLACE and self._far(points, destination):
+        reach = _SAME_PLACE if hold.opening else _ABOVE  # a load that is only lifted ends about where it was
+        if picking and norms(pose[:2] - picking[1].poses[0, :2]) < reach and self._far(points, destination):
             destination = source
         elif destination in take.example.tracks:  # it may have been bumped
             pose = compose(compose(around.poses[destination], inverse(take.example.tracks[destination][last])), pose)
