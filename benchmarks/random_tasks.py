@@ -189,6 +189,20 @@ class TaskJudge:
             first = last
         return None
 
+    def nudge(self, rng):
+        """Move the mat a little unless the thing is on it, and the thing too if it has yet to be grasped."""
+        task, shift = self.task, sp.Pose(rng.normal(0, 0.015, 3) * (1, 1, 0))
+        if self.undone():
+            table, mat, *others = task.obstacles
+            task = replace(
+                task, obstacles=[table, mat.moved(shift @ mat.pose), *others], destination=shift @ task.destination
+            )
+            thing = task.thing.moved(shift @ task.thing.pose)
+            if self.in_hand is None and not any(_overlap(thing, other) for other in others):
+                task, self.pose = replace(task, thing=thing), se3(thing.pose)
+        self.task = task
+        return task
+
     def undone(self):
         """Why the task is not done, or None."""
         miss = np.linalg.norm(self.pose.translation - self.task.destination.position)

@@ -104,6 +104,8 @@ def _plan(rng, problem, time_budget):
                 measured["position"] = state[0]
             plan = sp.replan(plan, at, scene=problem.scene(), **measured)
     objection = None
+    if plan.ok and rng.random() < 0.1:
+        plan = plan.sample(1)[0]
     if plan.ok:
         world, motion = problem.world(), Motion.run_by(controller, plan.trajectory)
         objection = (
@@ -189,7 +191,7 @@ def _too_close(problem, world, motion, clearance):
 
 
 def _task(rng, task, time_budget):
-    """The answer and any objection. A replan or a check meets an obstacle that the first plan did not know."""
+    """The answer and any objection. A replan or a check meets a scene that the first plan did not know."""
     judge, controller = TaskJudge(task), str(rng.choice(CONTROLLERS))
     if task.skill is None:
         plan = sp.sequence(task.robot, task.start, task.steps(), task.scene(), time_budget=time_budget)
@@ -206,7 +208,8 @@ def _task(rng, task, time_budget):
     if plan.ok and task.verb == "task replan":
         at = rng.uniform(0.05, 0.9) * plan.trajectory.duration
         objection = judge.objection(Motion.run_by("knots", plan.trajectory, at), task.obstacles)
-        task = intruder(rng, task, plan.trajectory, at)
+        is_named = task.skill and task.kind != "unnamed"
+        task = judge.nudge(rng) if is_named and rng.random() < 0.5 else intruder(rng, task, plan.trajectory, at)
         measured = plan.trajectory.at(at) + rng.normal(0, 2e-4, len(task.start)) if rng.random() < 0.5 else None
         plan = sp.replan(plan, at, scene=task.scene(), position=measured)
     if plan.ok:

@@ -324,3 +324,9 @@ def test_the_arm_leaves_a_drawer_only_after_letting_go(robot):
     plan = sp.sequence(robot, START, [pulling, grip(OPEN), START], KITCHEN)
     assert happenings(plan) == [("grasp", "drawer"), ("release", "drawer")]
     assert position(plan, "drawer") == pytest.approx(SHUT + PULL, abs=0.003)
+
+
+def test_a_load_that_is_being_let_go_is_taken_nowhere_else(carrying):
+    at, moved = time_of(carrying, "release") + 0.3, {"tray": placed((0.44, 0.22, 0.0), 0.3)}
+    assert "already letting go of 'block'" in sp.replan(carrying, at, objects=moved).reason
+    assert sp.replan(carrying, at, position=carrying.trajectory.at(at) + 1e-4).ok

@@ -33,7 +33,8 @@ class Rules(NamedTuple):
         aimed = (settings.AIMED_CLEARANCE if clearance is None else clearance) + settings.ALLOWANCE
         aims = np.where(checker.is_obstacle, aimed, min(aimed, settings.SELF_CLEARANCE))
         meant, allowed, room = checker.depths > 0, checker.is_allowed, checker.widest / 2
-        work = np.where(meant, -checker.depths, np.where(allowed, -np.inf, 0.0))
+        slip = settings.SLIP * (checker.is_held & ~checker.is_self & (len(checker.depths) > 1))
+        work = np.where(meant, -checker.depths, np.where(allowed, -np.inf, slip))
         travel = np.where(allowed, -TOUCH_DEPTH, np.minimum(promised * checker.is_obstacle, room))
         travel = np.tile(travel, (len(work), 1))
         standing = np.where(checker.is_held & ~checker.is_self, -TOUCH_DEPTH, SAMPLING_MARGIN + TOUCH)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from skillplan.failure import Failure
 from skillplan.geometry.arrays import Floats
 from skillplan.geometry.splines import evaluate
 from skillplan.inference.basis import Basis
@@ -83,7 +84,10 @@ def resume(request: Request, resumes: Resumption) -> Result:
         roomy = _remainder(request, resumes, course, script, problem.surroundings, AIMED_CLEARANCE / 2)
         if roomy.failure is None:
             return Result(None, roomy, 1)
-    candidate = Candidate(problem, q)
+    candidate, letting_go = Candidate(problem, q), _letting_go(request, resumes)
+    if letting_go and problem.course.span[0] < course.span[0]:
+        message = f"The gripper is already letting go of {letting_go!r}, so it cannot be taken anywhere else."
+        return Result(Failure("task", message, obstacle=letting_go, stage=course.stages[0].name), None, 0)
     if failure := candidate.impossible():
         return Result(failure, None, 0)
     nearest = None
@@ -93,7 +97,14 @@ def resume(request: Request, resumes: Resumption) -> Result:
             return Result(None, replace(nearest, knots=old.knots), int(density))
     if is_same and not (cramped := _remainder(request, resumes, course, script, problem.surroundings)).failure:
         return Result(None, cramped, 3)
-    return search(request, _afresh(candidate), nearest)
+    return search(request, iter([[candidate]]) if letting_go else _afresh(candidate), nearest)
+
+
+def _letting_go(request: Request, resumes: Resumption) -> str | None:
+    """The load around which the fingers are opening."""
+    phase, events = resumes.old.course.phases_at(resumes.time), resumes.old.world.events
+    latest = next((each for each in events[::-1] if each.kind != "contact" and each.phase <= phase), None)
+    return latest.object if latest and latest.kind == "release" and latest.object in request.state.loads else None
 
 
 def _afresh(candidate: Candidate) -> Iterator[list[Candidate]]:

@@ -12,6 +12,7 @@ SAMPLING_MARGIN = 1e-4  # m kept on top of the error of sampling, so that saved 
 SELF_CLEARANCE = 0.008  # m aimed for between links, some of which are always near each other
 ALLOWANCE = 0.004  # m added to the aim, for what a soft cost at sampled times gives away
 FORESIGHT = 0.012  # m beyond the aim within which an obstacle is shown to the solver
+SLIP = 5e-4  # m that a load keeps even in work, since the tool is not quite still while the fingers close
 TOUCH_DEPTH = 0.002  # m of overlap that count as a touch, where touching is allowed
 NEAR_END = 0.1  # m of the bound on a link's motion, plus ten promised clearances: so far an end excuses what it lacks
 TRAVEL_GIVE, WORK_GIVE = 0.0015, 0.05  # m: standard deviations of a shortfall from the aim. Work hardly yields.
