@@ -20,7 +20,7 @@ def gap_between(a, a_vertices, b, b_vertices, pose, enough):
         solid.kind, _, _, solid.half, solid.padding = fields
         solid.count, solid.frames[0], solid.box = 1, at.frame, sp.Pose().frame
         solid.corners, solid.size = np.resize(vertices, (CORNERS, 3)).T, 2.0
-    return separation(solids[0], solids[1], UP, enough)[0]
+    return separation(solids[0], solids[1], UP, enough, -np.inf)[0]
 
 
 def random_solid(rng, kind):

@@ -186,14 +186,15 @@ def _against_link(space: Workspace, a: Record, b: Record) -> None:
     is_open, normal = _likely_normal(space, a.first - 1, b.first - 1, rotate(X_WA, load(space.normals[state.check])))
     if not is_open:
         return
-    distance, normal, _ = rough_gap(space, a.first - 1, b.first - 1, normal)
+    distance, normal, _ = rough_gap(space, a.first - 1, b.first - 1, normal, state.reach)
     store(space.normals[state.check], unrotate(X_WA, normal))
     if _is_far(state, distance):
         return
     for a_row in range(a.first, a.end):
-        is_open, guess = _likely_normal(space, a_row, b.first - 1, normal)
-        if not is_open or _is_far(state, rough_gap(space, a_row, b.first - 1, guess)[0]):
-            continue
+        if a.end - a.first > 1 and b.end - b.first > 1:  # a link's only cell is its hull
+            is_open, guess = _likely_normal(space, a_row, b.first - 1, normal)
+            if not is_open or _is_far(state, rough_gap(space, a_row, b.first - 1, guess, state.reach)[0]):
+                continue
         for b_row in range(b.first, b.end):
             is_open, guess = _likely_normal(space, a_row, b_row, normal)
             if is_open:

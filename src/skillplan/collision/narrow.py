@@ -4,6 +4,8 @@ Where a link's cell comes near, the link's own shape decides. The distance is th
 shape's, with the shape's capped so that the search stays short. That is a lower bound, and has no jump above zero.
 """
 
+import math
+
 from skillplan.collision.workspace import Workspace
 from skillplan.geometry.arrays import Record
 from skillplan.geometry.convex import HULL, Gap, separation
@@ -47,14 +49,14 @@ def _place_both(space: Workspace, a_row: int, b_row: int) -> None:
 
 
 @subroutine
-def rough_gap(space: Workspace, a_row: int, b_row: int, guess: Vector) -> Gap:
-    """Between a part of each of the two bodies, as they are."""
+def rough_gap(space: Workspace, a_row: int, b_row: int, guess: Vector, settled: float) -> Gap:
+    """Between a part of each of the two bodies, as they are. Below `settled`, a loose bound will do."""
     a, b = space.solids[FIRST_PART], space.solids[SECOND_PART]
     _place_both(space, a_row, b_row)
     a_parts, b_parts, reach = parts_of(space, a), parts_of(space, b), space.state[0].reach
     if a.kind == TREE or b.kind == TREE:
         return distance(a, a_parts, b, b_parts, max(reach, 1e-9), 0.0, space.stack)
-    return separation(a, b, guess, reach)
+    return separation(a, b, guess, reach, settled)
 
 
 @inlined
@@ -70,7 +72,7 @@ def _is_in_doubt(state: Record, a: Record, b: Record, gap: float) -> bool:
 def between_parts(space: Workspace, a_row: int, b_row: int, guess: Vector) -> None:
     """Measure a part of each of the two bodies. `guess` is a likely normal."""
     state, a, b = space.state[0], space.solids[FIRST_PART], space.solids[SECOND_PART]
-    gap = rough_gap(space, a_row, b_row, guess)
+    gap = rough_gap(space, a_row, b_row, guess, -math.inf)
     a_parts, b_parts = parts_of(space, a), parts_of(space, b)
     if state.is_signed and (gap[0] < state.reach or a.root >= 0 or b.root >= 0):
         gap = _signed(space, gap)

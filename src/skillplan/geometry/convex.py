@@ -149,11 +149,11 @@ def _blend(a: Vector, b: Vector, c: Vector, u: float, v: float) -> Vector:
 
 
 @subroutine
-def separation(a: Record, b: Record, normal: Vector, enough: float) -> Gap:
+def separation(a: Record, b: Record, normal: Vector, enough: float, settled: float) -> Gap:
     """The gap between two solids, by Gilbert, Johnson and Keerthi's method.
 
-    `normal` is a first guess, of unit length. The search stops once the gap is known to be at least `enough`.
-    For solids that overlap, the depth is the least among the directions tried.
+    `normal` is a first guess, of unit length. The search stops once the gap is known to be at least `enough`, or less
+    than `settled`. For solids that overlap, the depth is the least among the directions tried.
     """
     padding = a.padding + b.padding
     # A point converges in a few steps, and its distances are shown to users and stored in grids.
@@ -194,4 +194,6 @@ def separation(a: Record, b: Record, normal: Vector, enough: float) -> Gap:
         witness = _blend(on_a, kept[1], also_kept[1], u, v)
         normal = unit(_blend(newest, kept[0], also_kept[0], u, v))
         at_most = math.sqrt(square) - padding
+        if at_most < settled:
+            break
     return best

@@ -54,7 +54,7 @@ def penetration(
     select(b, b_parts, 0)
     best = (-math.inf, guesses[0], guesses[0])
     for index in range(_DIRECTIONS):  # with nothing demanded, `separation` tries its guess alone
-        gap = separation(a, b, _direction(a, b, guesses, index), -math.inf)
+        gap = separation(a, b, _direction(a, b, guesses, index), -math.inf, 0.0)
         best = gap if gap[0] > best[0] else best
         if best[0] >= enough:
             return best

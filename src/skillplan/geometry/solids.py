@@ -129,7 +129,9 @@ def distance(a: Record, a_parts: Store, b: Record, b_parts: Store, enough: float
             select(a, a_parts, a_node)
             select(b, b_parts, b_node)
             guess = unit(apart if dot(apart, apart) > 0 else scale(X_MN[3], -1.0))
-            found = separation(a, b, rotate(X_WA, rotate(X_AM, guess)), enough)
+            found = separation(
+                a, b, rotate(X_WA, rotate(X_AM, guess)), enough, enough if a_child + b_child else -math.inf
+            )
             gap = found[0]
             if gap < enough and not a_child + b_child:
                 nearest, enough = found, gap - _TOLERANCE * abs(gap) * (dot(a_half, a_half) > 0)
