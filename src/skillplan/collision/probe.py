@@ -10,7 +10,8 @@ import numpy as np
 
 from skillplan.collision.workspace import ALL, CONTACT, FIRST, NOTHING, SCENE, WORLD, Arm, Workspace
 from skillplan.geometry.arrays import Floats, Record
-from skillplan.geometry.vectors import load, load_frame, norm, scale, store, subtract, transform
+from skillplan.geometry.convex import BOX, primitive_distance
+from skillplan.geometry.vectors import load, load_frame, norm, scale, store, subtract, transform, untransform
 from skillplan.jit import inlined, subroutine
 from skillplan.native import call
 from skillplan.robot.kinematics import add_point_gradient, place_frames
@@ -19,14 +20,27 @@ __all__ = ["CONTACT", "SCENE", "Arm", "Workspace", "add_contact_gradient", "ente
 
 
 @inlined
-def measure(space: Workspace, check: int, reach: float, count: int, sought: int) -> int:
-    """Call the routine of that name, which is compiled once for all kernels, unless two links' spheres suffice."""
+def _rough_distance(space: Workspace, a: int, b: int, enough: float) -> float:
+    """A lower bound for two links, from their spheres or else from the box of the larger, such as a base."""
     arm = space.arm
-    a, b = arm.checks[check, 0], arm.checks[check, 1]
-    if 0 <= b < len(arm.links):
-        gap = norm(subtract(load(space.centres[a]), load(space.centres[b]))) - arm.radii[a] - arm.radii[b]
-        if gap >= reach:
-            space.slack[check] = gap
+    radii = arm.radii[a] + arm.radii[b]
+    gap: float = norm(subtract(load(space.centres[a]), load(space.centres[b]))) - radii
+    if gap >= enough:
+        return gap
+    small, large = (a, arm.links[b]) if arm.radii[a] < arm.radii[b] else (b, arm.links[a])
+    hull, p_L = arm.parts.rows[large.hull], untransform(load_frame(space.frames[large.row]), load(space.centres[small]))
+    gap = primitive_distance(BOX, load(hull.half), subtract(p_L, load(hull.centre)))[0]
+    gap -= hull.padding + radii - hull.radius
+    return gap
+
+
+@inlined
+def measure(space: Workspace, check: int, reach: float, count: int, sought: int) -> int:
+    """Call the routine of that name, which is compiled once for all kernels, unless two links are plainly apart."""
+    a, b = space.arm.checks[check, 0], space.arm.checks[check, 1]
+    if 0 <= b < len(space.arm.links):
+        space.slack[check] = _rough_distance(space, a, b, reach)
+        if space.slack[check] >= reach:
             return count
     return call(space.routine[0], (space, np.int64(check), np.float64(reach), np.int64(count), np.int64(sought)))
 
