@@ -31,7 +31,7 @@ def measure(suite, folder, yardstick, seed):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("suites", nargs="*", default=SUITES)
+    parser.add_argument("suites", nargs="*", default=(*SUITES, "fetch_mbm"))
     parser.add_argument("--yardstick", type=float, help="milliseconds")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()

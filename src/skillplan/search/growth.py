@@ -6,8 +6,6 @@ pushes samples out of the obstacles beside its trees, which lands them in passag
 
 import math
 
-import numpy as np
-
 from skillplan.collision.probe import probe
 from skillplan.geometry.arrays import Floats
 from skillplan.jit import subroutine
@@ -55,10 +53,10 @@ def grow(rules: Rules, trees: Trees, goals: Floats) -> tuple[int, int]:
     A goal that joins its tree walks toward the start instead. Returns the two trees' nodes that meet, or -1s.
     """
     nodes, state, q = trees.nodes, rules.state[0], rules.points[1]
-    sizes, before, is_passage, root = state.sizes, state.checked, False, np.int64(NEAREST)
+    sizes, before, is_passage, root = state.sizes, state.checked, False, NEAREST
     tree = FROM_START if sizes[FROM_START] < sizes[FROM_GOALS] else FROM_GOALS
     if state.admitted < len(goals) and state.samples >= _SAMPLES_PER_GOAL * state.admitted:
-        tree, root = np.int64(FROM_GOALS), sizes[FROM_GOALS]
+        tree, root = FROM_GOALS, sizes[FROM_GOALS]
         copy(goals[state.admitted], nodes[tree, root])
         trees.parents[tree, root], sizes[tree], state.admitted = -1 - state.admitted, root + 1, state.admitted + 1
         copy(nodes[FROM_START, 0], q)
@@ -75,7 +73,7 @@ def grow(rules: Rules, trees: Trees, goals: Floats) -> tuple[int, int]:
         new = extend(rules, trees, tree, root, q, is_careful, is_passage)
     if new >= 0:
         copy(nodes[tree, new], q)
-        other = extend(rules, trees, 1 - tree, np.int64(NEAREST), q, is_careful, is_passage)
+        other = extend(rules, trees, 1 - tree, NEAREST, q, is_careful, is_passage)
     state.in_passages += is_passage * (state.checked - before)
     if other < 0 or distance(rules.scales, nodes[1 - tree, other], q):
         return -1, -1

@@ -20,7 +20,7 @@ from skillplan.search.trees import FROM_START, Trees, prove, trace
 
 _STEADY_SHARE = 0.7  # of a steady pose's bounds that a path may use
 _TRAIL_ROWS, _CONSTRAINTS, _FIRST_CAPACITY = 64, 64, 512
-_FIRST_CHECKS = 500  # configurations checked before the first look at the clock
+_FIRST_CHECKS = 100  # configurations checked before the first look at the clock
 _BETWEEN_LOOKS = 0.002  # s
 _NODES_PER_CHECK = 500  # that are searched for the nearest in the time of one check
 _NOT_STEADY = np.zeros(WANTED_SIZE), np.zeros((6, 6))
@@ -65,6 +65,7 @@ class Search:
         self._trees.nodes[FROM_START, 0] = start
         self._path, self._goals = np.empty((2 * _FIRST_CAPACITY, dofs)), np.empty((0, dofs))
         self._mode, self._state, self._was_proven = int(mode), state[0], False
+        self._rate = 0.0  # the most configurations per second so far, which no pause of the thread can lower
 
     @property
     def checked(self) -> int:
@@ -89,10 +90,14 @@ class Search:
             self._was_proven, state["admitted"], state["samples"] = True, 0, 0
         state["count"], checks, spent, now = 0, _FIRST_CHECKS, float(self.checked + effort), working_time()
         while len(self._goals):
+            before = self.checked
+            state["halt"] = before + max((deadline - now) * self._rate, checks) if self._rate else math.inf
             is_done = _search(self._rules, *self._trees, self._goals, self._mode, proven, checks, spent, self._path)
-            if is_done or (later := working_time()) > deadline:
+            seconds, now = max((later := working_time()) - now, 1e-9), later
+            self._rate = max(self._rate, (self.checked - before) / seconds)
+            if is_done or now > deadline:
                 break
-            checks, now = int(checks * min(_BETWEEN_LOOKS / max(later - now, 1e-9), 4)) + 1, later
+            checks = int(checks * min(_BETWEEN_LOOKS / seconds, 4)) + 1
             nodes, parents = self._trees
             if state["sizes"].max() + _TRAIL_ROWS >= parents.shape[1]:
                 self._trees = Trees(np.hstack([nodes, nodes]), np.hstack([parents, parents]))

@@ -27,6 +27,7 @@ STATE = np.dtype(
     [
         ("random", np.uint64),
         ("checked", np.int64),  # configurations, which is the measure of effort
+        ("halt", np.float64),  # the count at which time will be up, and every edge fails
         ("size", np.float64),  # m: the arm's reach, or 1 if that is more
         ("is_proving", np.bool_),  # whether edges are proven free, not just sampled
         ("steady_limit", np.float64),  # the share of the steady pose's bounds that may be used; infinite for no pose
@@ -122,6 +123,8 @@ def free_share(rules: Rules, a: Floats, b: Floats, margins: Floats) -> float:
     unproven, longest = (not is_proof) * _RESOLUTION / length, min(0.5, _RESOLUTION / length) if is_steady else 1.0
     free, share = 0.0, min(unproven, longest)
     for _ in range(_MOST_SAMPLES):
+        if state.checked > state.halt:
+            break
         blend(a, b, share, q)
         state.checked += 1
         if probe(space, q, rules.distances[FORESIGHT] if is_proof else margins, not is_proof) and not is_proof:

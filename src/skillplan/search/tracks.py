@@ -141,18 +141,18 @@ def _track(
         for dof in range(len(q)):
             q[dof] = before[dof]
         enough = 0.7 * leeway[i] if i else 0.0  # near a singularity, the leeway spares the joints a wild turn
-        apart = reach_pose(joints, table, wanted[i], weights[i], np.int64(0), 0.0, frames, rows, system, q)
-        miss = reach_pose(joints, table, wanted[i], weights[i], np.int64(_IK_STEPS), enough, frames, rows, system, q)
+        apart = reach_pose(joints, table, wanted[i], weights[i], 0, 0.0, frames, rows, system, q)
+        miss = reach_pose(joints, table, wanted[i], weights[i], _IK_STEPS, enough, frames, rows, system, q)
         for dof in range(len(q)):
             stopped[dof] = q[dof]
         enter(space, modes[i])
         if miss > leeway[i] or not retract(
-            space, table, wanted[i], weights[i], leeway[i], margins[i], aims[i], np.int64(_PUSHES), rows, system, q
+            space, table, wanted[i], weights[i], leeway[i], margins[i], aims[i], _PUSHES, rows, system, q
         ):
             return i, miss
         for dof in range(len(q)):
             stopped[dof] = (q[dof] + before[dof]) / 2
-        midway = reach_pose(joints, table, wanted[i], weights[i], np.int64(0), 0.0, frames, rows, system, stopped)
+        midway = reach_pose(joints, table, wanted[i], weights[i], 0, 0.0, frames, rows, system, stopped)
         if midway > apart + leeway[i] + _SWERVE:
             return i, math.inf
     return len(wanted), 0.0
