@@ -80,7 +80,7 @@ def test_the_smoothness_prior_is_the_integral_of_squared_acceleration(graph):
     assert cost == pytest.approx(1.5 * accelerations @ accelerations / 20_000, rel=1e-6)
 
 
-@pytest.mark.parametrize(("seed", "dofs"), enumerate([3, 3, 7, 8, 9]))
+@pytest.mark.parametrize(("seed", "dofs"), list(enumerate([3, 3, 7, 8, 9])))
 def test_with_bounds_it_reaches_the_optimum_of_a_general_minimiser(graph, seed, dofs):
     """The rows are given as users give them, by the positions and velocities at a segment's ends."""
     rng = np.random.default_rng(seed)
