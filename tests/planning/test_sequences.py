@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
 import numpy as np
@@ -330,3 +331,12 @@ def test_a_load_that_is_being_let_go_is_taken_nowhere_else(carrying):
     at, moved = time_of(carrying, "release") + 0.3, {"tray": placed((0.44, 0.22, 0.0), 0.3)}
     assert "already letting go of 'block'" in sp.replan(carrying, at, objects=moved).reason
     assert sp.replan(carrying, at, position=carrying.trajectory.at(at) + 1e-4).ok
+
+
+def test_the_queries_of_replans_can_be_batched(plan, carrying, tidying):
+    rests = [sp.replan(each, 8.0, position=each.trajectory.at(8.0) + 1e-4) for each in (plan, carrying, tidying)]
+    with ThreadPoolExecutor(1) as executor:
+        copies = sp.plan_batch([rest.query for rest in rests], executor)
+    for rest, copy in zip(rests, copies):
+        assert copy.trajectory.positions[-1] == pytest.approx(rest.trajectory.positions[-1], abs=0.01)
+        assert sp.replan(copy, 0.5, scene=changed(copy.scene)).ok

@@ -77,7 +77,8 @@ def replan(
     if isinstance(objects, Mapping) and isinstance(query.objects, Mapping):
         objects = {**query.objects, **objects}
     is_measured = position is not None or velocity is not None
-    resumes = Resumption(old, known, skill, query.objects, at, q, rate, acceleration, is_measured)
+    route = skill.routes.index(old.course.lesson.route) if skill and old.course.lesson else 0
+    resumes = Resumption(old, known, skill, query.objects, at, q, rate, acceleration, is_measured, route)
     ahead = [_wound(target, turns) for _, time, target in old.course.waypoints if time > resumes.time]
     objects, world = query.objects if objects is None else objects, None
     if query.world or len(old.world.modes) > 1:

@@ -40,6 +40,7 @@ class Resumption:
     at: seconds into it at which the new one takes over.
     position, velocity, acceleration: the arm's joint state then.
     is_measured: whether that state differs from the old motion's own.
+    route: which of the skill's routes it follows; a batch's worker has copies of them.
     """
 
     old: Solution
@@ -51,6 +52,7 @@ class Resumption:
     velocity: Floats
     acceleration: Floats
     is_measured: bool
+    route: int
 
     @property
     def is_moving(self) -> bool:
@@ -136,7 +138,7 @@ def _course(request: Request, resumes: Resumption) -> tuple[Course, Script | Non
     """What is left of the old course, with the objects where they are now."""
     course, skill, script = resumes.old.course, request.skill, None
     if course.lesson and skill and resumes.skill:
-        route = skill.routes[resumes.skill.routes.index(course.lesson.route)]
+        route = skill.routes[resumes.route]
         phase = float(course.phases_at(resumes.time))
         script = Script(skill, route, request.robot, request.scene, state=request.query.world, phase=phase)
         if route is not course.lesson.route:

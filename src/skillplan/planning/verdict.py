@@ -102,10 +102,11 @@ def _deepest(
         checker.link_of(check), "an obstacle", False, TOUCH
     )
     time = float(times[worst])
+    what = "Object " if contact.link in checker.scene.names else "Link "
     if contact.distance < 20 * TOUCH or contact.is_self:
-        return contact_failure(contact, time)
+        return contact_failure(contact, time, what)
     message = (
-        f"Link {contact.link!r} comes within {1e3 * contact.distance:.1f} mm of {contact.other!r} at t = {time:.2f} s,"
+        f"{what}{contact.link!r} comes within {1e3 * contact.distance:.1f} mm of {contact.other!r} at t = {time:.2f} s,"
         f" where it must keep {1e3 * margins[worst, check]:.1f} mm."
     )
     return Failure(
