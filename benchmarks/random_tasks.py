@@ -154,6 +154,13 @@ def _height(shape):
     return shape.size[2] if isinstance(shape, sp.Box) else shape.length
 
 
+def _shrunk(shape):
+    """By the depth of a meant contact. Coal cannot tell how deep a contact is where two faces lie exactly together."""
+    if isinstance(shape, sp.Box):
+        return replace(shape, size=np.subtract(shape.size, 2 * _MEANT))
+    return replace(shape, radius=shape.radius - _MEANT, length=shape.length - 2 * _MEANT)
+
+
 def _overlap(a, b):
     shapes = [
         item
@@ -246,7 +253,11 @@ class TaskJudge:
         task, is_held = self.task, self.in_hand is not None
         x, y, z, *turn = pin.SE3ToXYZQUAT(self.in_hand if is_held else self.pose)
         thing = task.thing.moved(sp.Pose((x, y, z), turn))
-        world = self.judge.world(obstacles, [thing]) if is_held else self.judge.world([*obstacles, thing])
+
+        def world_with(shape, **options):
+            return self.judge.world(*((obstacles, [shape]) if is_held else ([*obstacles, shape],)), **options)
+
+        world = world_with(thing)
         if broken := self.judge.broken_limit(motion, world.held, times[[0, -1]]):
             return broken
         acting = times[np.flatnonzero(np.diff(np.floor(gaps / 0.002)))]
@@ -259,8 +270,8 @@ class TaskJudge:
         ]
         is_near = np.linalg.norm(tools[:, None, :3, 3] - places, axis=2).min(axis=1) < _NEAR
         meant = {("thing", "table"), ("thing", "mat"), *((finger, "thing") for finger in task.gripper.fingers)}
-        depths = np.array([_MEANT * (pair in meant) for pair in world.named_pairs])
-        for rows, margins in ((~is_near, 0.0), (is_near, -depths)):
-            if rows.any() and (contact := world.contact(qs[rows], margins, {task.gripper.joint: fingers[rows]})):
+        worlds = world, world_with(thing, allowed=meant), world_with(_shrunk(thing), with_self=False)
+        for rows, each in zip((~is_near, is_near, is_near), worlds):
+            if rows.any() and (contact := each.contact(qs[rows], others={task.gripper.joint: fingers[rows]})):
                 return "{} hits {}".format(*contact)
         return None

@@ -23,7 +23,8 @@ from skillplan.task.world import WorldState
 
 
 def answer(query: Query) -> Plan:
-    began, parts, attempts = working_time(), [], 0
+    parts: list[Part] = []
+    began, attempts = working_time(), 0
     steps = [as_step(step) for step in listed(query.then)]
     if steps and query.world is None and isinstance(query.robot, Robot):
         query = replace(query, world=before_commands(query.robot, [query, *steps]))
