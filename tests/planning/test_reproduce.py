@@ -78,6 +78,18 @@ def test_a_new_duration_rescales_the_whole_motion_within_limits(box_skill, jaco,
     )
 
 
+def test_a_duration_between_two_samples_is_met_exactly(box_skill, jaco, start):
+    assert sp.reproduce(box_skill, jaco, start, duration=52.345).trajectory.duration == pytest.approx(52.345)
+    assert sp.move(jaco, start, start + 0.2, duration=3.004).trajectory.duration == pytest.approx(3.004)
+
+
+def test_slowdowns_are_measured_against_the_duration_that_was_asked_for(box_skill, jaco, start):
+    asked = 0.8 * sp.reproduce(box_skill, jaco, start, duration="fastest").trajectory.duration
+    slowdowns = sp.reproduce(box_skill, jaco, start, duration=asked).slowdowns
+    assert 0.2 * asked < sum((each.end - each.begin) / each.factor for each in slowdowns) <= asked
+    assert max(each.factor for each in slowdowns) < 4
+
+
 def test_a_continuous_joint_keeps_its_winding(box_skill, jaco, start):
     turns = 2 * np.pi * jaco.continuous * [2, 0, 0, -1, 3, 1]
     plan, wound = (sp.reproduce(box_skill, jaco, q) for q in (start, start + turns))

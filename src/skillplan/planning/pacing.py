@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -35,8 +36,8 @@ def paced(request: Request, course: Course, world: World, path: JointPath) -> tu
     handling = course.lesson and course.lesson.route.handling
     is_handling = bool(handling and (handling.holds or handling.motions))
     steady = _steady_paces(request, course, path) if is_handling else np.inf
+    paces = asked = np.minimum(_paces(course, world, path.knots, pace), steady)
     for _ in range(4):  # what the limits take from a wanted duration is made up elsewhere
-        paces = np.minimum(_paces(course, world, path.knots, pace), steady)
         vigour = HANDLING_VIGOUR if is_handling and pace > 1 else 1.0
         timed = retime(
             request.robot,
@@ -53,6 +54,9 @@ def paced(request: Request, course: Course, world: World, path: JointPath) -> tu
         if timed.failure or is_even or not duration or timed.trajectory.duration < duration + 1 / DEFAULT_RATE:
             break
         pace *= (timed.trajectory.duration / duration) ** 3
+        paces = np.minimum(_paces(course, world, path.knots, pace), steady)
+    if paces is not asked:  # slowdowns are measured against what the user asked for
+        timed = replace(timed, request=timed.request._replace(paces=asked), stretch=1.0)
     for name, value in request.state.channels.items():  # an earlier step's command stands
         timed.trajectory.channels[name] = np.array([0.0, timed.trajectory.duration]), np.full(2, value)
     for name, (phases, values) in world.channels.items():

@@ -186,7 +186,7 @@ def _steps(needed: float, duration: float | None) -> tuple[int, float]:
     if not max(needed, duration or 0.0) <= _LONGEST:
         raise SkillplanError(f"The motion would take {max(needed, duration or 0.0):g} s; the most is {_LONGEST:g} s.")
     steps = max(math.ceil(needed / STEP - 1e-6), 1)
-    if duration is None or duration < steps * STEP - 1e-9:
+    if duration is None or duration < needed - 1e-9:
         return steps, STEP
     steps = int(step_counts(duration, DEFAULT_RATE, stretching=True))
     return steps, duration / steps
