@@ -5,6 +5,8 @@ import pytest
 from staging import DOWN, GRASP, OPEN, PICK, PLACE, TABLE, UP, Teacher, block, block_onto_pad, left_at, pad, wall
 
 import skillplan as sp
+from skillplan import demo
+from skillplan.demo import pick_and_place
 
 NEW_PICK, NEW_PLACE = np.array([0.36, -0.30, 0.0]), np.array([0.42, 0.22, 0.0])
 LAYOUT = [TABLE, block(NEW_PICK, angle=-0.4), pad(NEW_PLACE, 0.3)]
@@ -206,3 +208,9 @@ def test_a_taught_contact_holds_only_to_its_depth(arm, start, tmp_path):
     higher = sp.Scene([TABLE.moved(sp.Pose(TABLE.pose.position + 0.01 * UP))])
     assert not sp.reproduce(skill, arm, start, higher, time_budget=0.05).ok
     assert not sp.check(plan.trajectory, arm, higher, skill=skill).ok
+
+
+def test_a_search_that_needs_a_second_round_does_not_cost_the_nearer_grip():
+    skill = sp.learn(pick_and_place.demonstration(), scenes=pick_and_place.teaching_scene())
+    plan = sp.reproduce(skill, demo.gripper_robot(), demo.starts()[0], pick_and_place.scene(), time_budget=30)
+    assert np.ptp(plan.trajectory.positions[:, -1]) < np.pi / 2

@@ -36,7 +36,7 @@ class Candidate:
         """`taught` is a skill's course before the hand was turned or the start was joined to it."""
         self.problem, self.start, self._taught = problem, start, taught
         self._guesser = Guesser(problem.request, problem.course, problem.surroundings.margins, start)
-        self._solves = 0
+        self._solves = self._searches_failed = 0
         self.is_exhausted = False
 
     @property
@@ -80,6 +80,7 @@ class Candidate:
             guess = self._guesser.guess(self._solves)
         except DeadEndError as dead_end:
             self.is_exhausted = dead_end.final
+            self._searches_failed += dead_end.failure.kind == "blocked"
             raise
         self._solves += 1
         self.is_exhausted = self._solves >= TRIES and all(stage.is_work for stage in self.problem.course.stages)
@@ -129,8 +130,9 @@ class Candidate:
             return
         names = [stage.name for stage in self._taught.stages]
         stage = names.index(failure.stage) if failure.stage in names else 0
+        is_too_soon = failure.kind == "blocked" and self._searches_failed < TRIES  # to give up the best grip
         for index, (first, last, poses, _) in enumerate(script.grips):
-            if first - 1 <= stage <= last:
+            if first - 1 <= stage <= last and not is_too_soon:
                 choices = list(course.lesson.grips)
                 choices[index] = (choices[index] + 1) % len(poses)
                 yield _skill_candidate(request, self._taught, script, self.start, tuple(choices))
