@@ -80,10 +80,6 @@ def simplify(points: Floats, padding: float) -> PaddedHull:
     return kept, padding + float(gaps[outside].max(initial=0.0)) + 1e-7
 
 
-def _dots(a: Floats, b: Floats) -> Floats:
-    return np.asarray(np.einsum("...x,...x->...", a, b))
-
-
 def _hull(points: Floats) -> ConvexHull:
     """Joggled, so that flat pieces have a hull too."""
     return ConvexHull(np.resize(points, (max(len(points), 4), 3)), qhull_options="QJ")
