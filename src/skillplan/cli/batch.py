@@ -73,7 +73,7 @@ def batch(
     if solved:
         _write(plans, output, rate)
     lines = [f"{name}: {summaries[name]['reason']}" for name in entries if not summaries[name]["ok"]]
-    if solved and not any(plan.scene.obstacles for plan in plans.values()):
+    if solved and not any(request.scene and request.scene.obstacles for request in requests.values()):
         lines.append(NO_SCENE)
     lines += [f"{solved} of {len(entries)} queries have a safe plan.", *([f"Wrote {output}."] if solved else [])]
     facts = {"ok": solved == len(entries), "solved": solved, "plans": {name: summaries[name] for name in entries}}

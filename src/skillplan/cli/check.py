@@ -30,9 +30,10 @@ def check(
     skill: Path | None,
     objects: dict[str, sp.Pose] | sp.Pose | None,
 ) -> Status:
-    """Check a trajectory for collisions and joint limits, with its fingers and what they carry.
+    """Check a trajectory for collisions and joint limits.
 
-    The check is in continuous time, on the curve that a controller makes of the file. The exit status is 1 if it fails.
+    The check is in continuous time, on the curve that a controller makes of the file. It includes the fingers and
+    what they carry. The exit status is 1 if it fails.
     """
     from skillplan.formats.trajectories import load_batch, load_trajectory
 
@@ -104,5 +105,5 @@ def _sentence(verdict: dict[str, Any]) -> str:
     if verdict["unchecked"]:
         text += f" Channels, which are not checked: {', '.join(verdict['unchecked'])}."
     if verdict["score"] is not None:
-        text += f" It lies {verdict['score']:.1f} standard deviations from the skill."
+        text += f" Travel included, it lies {verdict['score']:.1f} standard deviations from the skill."
     return text

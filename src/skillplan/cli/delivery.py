@@ -51,7 +51,8 @@ class Delivery(NamedTuple):
             check_layout(path, self._layout())
         check_outputs([*paths, *(extra for path in paths for extra in companions(path)), self.covariance, self.picture])
 
-    def deliver(self, plan: sp.Plan, seed: int) -> Status:
+    def deliver(self, plan: sp.Plan, scene: sp.Scene, seed: int) -> Status:
+        """`scene` is the one that the user gave. The plan's own may have gained the skill's loads."""
         files = self._draw(plan)  # first: a failed plan is worth seeing too, and a bad picture then stops the rest
         if plan.ok:
             files += self._write(plan, seed)
@@ -59,8 +60,8 @@ class Delivery(NamedTuple):
             if path and path not in files and path.exists():
                 tell(f"{path} is from an earlier run, and was left as it is.")
         written = "".join(f"\nWrote {path}." for path in files)
-        facts = {**plan.summary(), "obstacles": len(plan.scene.obstacles), "files": files}
-        return answer(facts, f"{_sentences(plan)}{written}")
+        facts = {**plan.summary(), "obstacles": len(scene.obstacles), "files": files}
+        return answer(facts, f"{_sentences(plan, scene)}{written}")
 
     def _layout(self) -> Layout:
         from skillplan.formats.trajectories import Layout
@@ -87,7 +88,7 @@ class Delivery(NamedTuple):
         for path in files:
             if path.suffix.lower() in (".yaml", ".yml") and path.stat().st_size >= _LONGEST_ARGUMENT:
                 advice = "send it from a program" if self.compact else "--compact makes it shorter"
-                tell(f"{path} is too long to be one argument of a shell command; {advice}.")
+                tell(f"{path} is too long to pass to a `ros2` command as an argument; {advice}.")
         if self.covariance:
             _save_array(plan.covariance(), self.covariance)
             files.append(self.covariance)
@@ -100,7 +101,7 @@ class Delivery(NamedTuple):
         return [self.picture]
 
 
-def _sentences(plan: sp.Plan) -> str:
+def _sentences(plan: sp.Plan, scene: sp.Scene) -> str:
     if not plan.ok:
         return f"No safe plan. {plan.reason}"
     sentences = [f"Found a safe plan: {', '.join(plan.facts)}."]
@@ -109,7 +110,7 @@ def _sentences(plan: sp.Plan) -> str:
     if more := len(plan.slowdowns) - len(longest):
         sentences.append(f"--json lists {more} shorter {'slowdowns' if more > 1 else 'slowdown'} too.")
     sentences += _assumptions(plan.robot)
-    if not plan.scene.obstacles:
+    if not scene.obstacles:
         sentences.append(NO_SCENE)
     return "\n".join(sentences)
 
@@ -122,7 +123,7 @@ def _assumptions(robot: sp.Robot) -> list[str]:
     }
     sentences = []
     if defaults := [whose[quantity] for quantity in ("velocity", "acceleration", "jerk") if quantity in whose]:
-        sentences.append(f"Limits that no file states were assumed: {', '.join(defaults)}. Give them with --limits.")
+        sentences.append(f"These limits were assumed: {', '.join(defaults)}. Give the real ones with --limits.")
     if lacking := [whose[quantity] for quantity in ("effort", "inertia") if quantity in whose]:
         sentences.append(f"Torque is not checked where the files give no usable {' or '.join(lacking)}.")
     return sentences

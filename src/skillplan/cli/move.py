@@ -31,4 +31,4 @@ def move(
         raise SkillplanError("A move needs both --start and --goal.")
     check_targets(query, required(robot))
     delivery.check()
-    return delivery.deliver(sp.move(required(robot), scene=scene, **query, **manner), query.get("seed", 0))
+    return delivery.deliver(sp.move(required(robot), scene=scene, **query, **manner), scene, query.get("seed", 0))

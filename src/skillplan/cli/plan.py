@@ -42,4 +42,4 @@ def plan(
     learned = sp.Skill.load(skill)
     delivery.check()
     result = sp.reproduce(learned, required(robot), scene=scene, objects=objects, **query)
-    return delivery.deliver(result, query.get("seed", 0))
+    return delivery.deliver(result, scene, query.get("seed", 0))

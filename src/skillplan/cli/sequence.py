@@ -38,7 +38,8 @@ def sequence(steps: Path, robot: sp.Robot | None, scene: sp.Scene, query: dict[s
     values.check_targets(query, required(robot))
     listed = _read_steps(steps, required(robot))
     delivery.check()
-    return delivery.deliver(sp.sequence(required(robot), steps=listed, scene=scene, **query), query.get("seed", 0))
+    result = sp.sequence(required(robot), steps=listed, scene=scene, **query)
+    return delivery.deliver(result, scene, query.get("seed", 0))
 
 
 def _read_steps(path: Path, robot: sp.Robot) -> list[sp.Step]:

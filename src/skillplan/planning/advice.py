@@ -53,7 +53,7 @@ def _unknown_fingers(failure: Failure, parts: Sequence[Part]) -> str:
         return ""
     return (
         " The fingers are checked over their whole stroke until you say which channel drives them:"
-        f" robot.driving({joints[0]!r}, channel=..., open=..., closed=...)."
+        f" robot.driving({joints[0]!r}, channel=..., open=..., closed=...), or the option --gripper."
     )
 
 
@@ -63,8 +63,9 @@ def _cure(failure: Failure, skill: Skill) -> str:
         return ""
     if failure.kind in ("unreachable", "skill") and "orientation" in failure.message:
         direction = next((word for word in ("heading", "spin") if word in failure.message), "orientation")
-        return f' skill.free(direction="{direction}") frees that direction.'
+        return f' skill.free(direction="{direction}") or `learn --free {direction}` frees that direction.'
     acts = any(stage.first <= event < stage.last for event in channel_events(skill.routes[0].channels))
     if stage.kind == "work" and failure.kind in ("collision", "clearance", "skill") and not (stage.object or acts):
-        return f" If that stretch is only travel, free it: skill.free({stage.begin:.2f}, {stage.end:.2f})."
+        begin, end = f"{stage.begin:.2f}", f"{stage.end:.2f}"
+        return f" If that stretch is only travel, free it: skill.free({begin}, {end}) or `learn --free {begin},{end}`."
     return ""

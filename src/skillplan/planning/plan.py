@@ -80,7 +80,7 @@ class Plan(Judged):
 
     @property
     def scene(self) -> Scene:
-        """As it was given. `scene_at` has the objects where the plan has put them."""
+        """At the start, fitted to the robot. `scene_at` has the objects where the plan has put them."""
         return self.query.scene or EMPTY_SCENE
 
     @property
