@@ -17,7 +17,7 @@ from skillplan.inference.lanes import add_multiple, clear, padded, product
 from skillplan.jit import inlined, subroutine
 from skillplan.native import pinned
 
-_MOST_ACTIVE_SETS = 8
+_MOST_ACTIVE_SETS = 4
 _BOUNDS_PER_SEGMENT = 160
 
 
@@ -205,6 +205,6 @@ def minimize(system: System, fixed: Bools, damping: float, band: Floats, vectors
             values[row] = after
         add_multiple(step, 0, direction, 0, len(step), t)
         decrease += gain
-        if not switched or (t > 0.5 and gain < 0.02 * decrease):
+        if not switched or (t > 0.5 and gain < 0.1 * decrease):
             break
     return decrease
