@@ -44,11 +44,11 @@ NO_CORRIDOR = Corridor.of(np.empty(0), np.empty((0, WANTED_SIZE)), np.empty((0, 
 
 @inlined
 def is_bounded(bounds: Floats, i: int) -> bool:
-    """Whether sample i exists and has any tolerance."""
-    total = 0.0
-    for entry in range(36 if 0 <= i < len(bounds) else 0):
-        total += abs(bounds[i, entry // 6, entry % 6])
-    return total > 0
+    """Whether sample i has any tolerance."""
+    for axis in bounds[i]:  # noqa: SIM110 - Numba has no generators
+        if axis[0] or axis[1] or axis[2] or axis[3] or axis[4] or axis[5]:
+            return True
+    return False
 
 
 @subroutine

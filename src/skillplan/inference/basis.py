@@ -5,6 +5,7 @@ S segments have S + 3 control points, and segment s depends on points s to s + 3
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,12 +38,11 @@ class Basis(NamedTuple):
     @property
     def windows(self) -> Ints:
         """(S, 4) each segment's control points."""
-        windows: Ints = np.arange(len(self.matrices))[:, None] + _WINDOW
-        return windows
+        return _windows(len(self.matrices))
 
     def spline(self, controls: Floats) -> Floats:
         """Coefficients (S, 4, columns) in the layout of `geometry.splines`, from control points (S + 3, columns)."""
-        return self.matrices @ controls[self.windows]
+        return self.matrices @ controls.take(self.windows, axis=0)
 
     def weights(self, times: Floats, order: int = 0) -> tuple[Ints, Floats]:
         """The segment that holds each time (M,), and the weights (M, 4) of its control points in a time derivative."""
@@ -66,6 +66,12 @@ class Basis(NamedTuple):
         unused = np.zeros(len(self.centres), np.bool_)
         unused[:2], unused[-2:] = not self.matrices[0, 0, 0], not self.matrices[-1, 3, 3]
         return unused
+
+
+@lru_cache(maxsize=64)
+def _windows(segments: int) -> Ints:
+    windows: Ints = np.arange(segments)[:, None] + _WINDOW
+    return windows
 
 
 @inlined

@@ -43,6 +43,8 @@ def joined(course: Course, joints: Records, q: Floats, *, is_moving: bool = Fals
         return course
     if stage.begin < course.begin:
         return replace(course, joining=Joining(_after(corridor, course.begin)))
+    if not corridor.bounds[corridor.times.searchsorted(stage.begin - 1e-9)].any():
+        return course
     row = deviations(joints, corridor, np.array([stage.begin]), q[None])[0]
     error, size = row[:6], float(row[6:].max())
     if size < 0.3 and not lead_in:

@@ -86,7 +86,7 @@ class Target:
 
     def error(self, robot: Robot, q: Floats, time: float) -> TargetError:
         if self.joints is not None:
-            return TargetError(time, 0.0, float(np.abs(q - self.joints).max()))
+            return TargetError(time, 0.0, max(abs(a - b) for a, b in zip(q.tolist(), self.joints)))
         pose = robot.tool_pose(q)
         distance = math.dist(pose.position, self.position) if self.position else 0.0
         angle = math.hypot(*turn_between(self.orientation, pose.orientation)) if self.orientation else 0.0

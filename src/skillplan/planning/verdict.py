@@ -12,6 +12,7 @@ from skillplan.collision.checker import Checker
 from skillplan.collision.sweep import TOUCH, sweep
 from skillplan.failure import Contact, Failure, contact_failure
 from skillplan.geometry.arrays import Floats, Ints
+from skillplan.geometry.splines import evaluate
 from skillplan.planning.course import Course, Waypoint
 from skillplan.planning.deviation import deviations
 from skillplan.planning.margins import Margins
@@ -137,12 +138,12 @@ def _task(robot: Robot, course: Course, timed: Timed) -> tuple[float | None, Fai
     if not len(corridor.times):
         return None, None
     covered = np.zeros(len(trajectory.times))
-    covered[1:] = np.abs(trajectory.spline[:, 1:]).sum(axis=1).max(axis=1).cumsum()
+    covered[1:] = (np.ones(trajectory.spline.shape[1] - 1) @ np.abs(trajectory.spline[:, 1:])).max(axis=1).cumsum()
     between = np.interp(np.arange(0, covered[-1], VERDICT_SPACING), covered, trajectory.times)
     nominal = np.concatenate([corridor.times, timeline.nominal_at(between)])
     nominal = nominal[nominal >= course.begin]
     times = timeline.times_of(nominal)
-    rows = deviations(robot.joints, corridor, nominal, trajectory.at(times))
+    rows = deviations(robot.joints, corridor, nominal, evaluate(trajectory.times, trajectory.spline, times))
     sizes = rows[:, 6:]
     if course.joining and course.joining.limit > 1:
         sizes = sizes / np.where(nominal < course.joining.until, course.joining.limit, 1.0)[:, None]
