@@ -27,7 +27,7 @@ from skillplan.errors import SkillplanError
     "clutter",
     type=INPUT,
     multiple=True,
-    help="Obstacles that the teacher steered around: one scene, or one for each demonstration.",
+    help="The obstacles during teaching: one scene for all demonstrations, or one for each.",
 )
 @click.option(
     "--keep",

@@ -18,11 +18,13 @@ _SETTINGS = (
         "--clearance",
         type=float,
         metavar="METRES",
-        help="Distance from obstacles that the plan promises, except at ends and in work that have less. "
-        "By default it aims for 0.02 and promises 0.001.",
+        help="Distance to keep from obstacles, except where the start, the goal or the work is closer. "
+        "Without it, a plan aims for 0.02 and accepts 0.001.",
     ),
     click.option("--time-budget", type=float, metavar="SECONDS", help="When to give up.  [default: 1]"),
-    click.option("--seed", type=click.IntRange(min=0), metavar="N", help="Of the random choices.  [default: 0]"),
+    click.option(
+        "--seed", type=click.IntRange(min=0), metavar="N", help="The seed of the random choices.  [default: 0]"
+    ),
 )
 
 

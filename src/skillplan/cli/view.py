@@ -29,7 +29,7 @@ _PAGE_OPTIONS = {"start", "via", "goal", "port", "json"}  # the page's to state,
 @move_options
 @skill_option
 @object_options
-@click.option("--port", type=int, default=8080, show_default=True, help="Or the next one that is free.")
+@click.option("--port", type=int, default=8080, show_default=True, help="The port to serve on, or the next free one.")
 def view(
     path: Path | None,
     robot: sp.Robot | None,

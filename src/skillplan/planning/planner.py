@@ -36,9 +36,9 @@ def reproduce(
     Args:
         start, goal, via: each is joint positions, a tool `Pose` or a `Target`.
         objects: new world poses of the skill's objects, as for `Skill.place`. By default, where the scene has them.
-        duration: seconds, or "fastest"; by default the taught rhythm. It slows only where a limit demands it.
-        clearance: metres that the verdict promises, except near ends and in work that have less.
-            By default the plan aims for 0.02 and promises 0.001.
+        duration: seconds, or "fastest"; by default the taught timing. It slows only where a limit demands it.
+        clearance: metres to keep from obstacles, except where the start, the goal or the work is closer.
+            Without it, the plan aims for 0.02 and accepts 0.001.
         factors: further terms of the posterior.
         seed: the same seed gives the same plan.
         time_budget: seconds after which no further attempt is begun.
