@@ -22,7 +22,7 @@ from scipy.spatial.transform import Rotation
 
 import skillplan as sp
 
-TIME_BUDGET = 0.05  # s
+TIME_BUDGET = 0.025  # s
 TASK_EVERY = 5  # every fifth seed is a whole task
 _PADDING = 0.005  # m by which the planner's models of links may be larger than the links
 _TOUCH = 0.002  # m
@@ -44,7 +44,7 @@ def run(seed, robots, time_budget=TIME_BUDGET):
     if seed % TASK_EVERY == 0:
         choices = grippers(robots)
         task = make_task(rng, choices[seed // TASK_EVERY % len(choices)])
-        answer, objection = _task(rng, task, 2 * time_budget)
+        answer, objection = _task(rng, task, 3 * time_budget)
         return Result(seed, task.kind, task.verb, answer.ok, objection, False, answer.reason)
     problem = make_problem(rng, robots[seed % len(robots)])
     attempt = _check if problem.verb == "check" else _plan

@@ -24,12 +24,12 @@ def assert_sound(results):
 
 
 def test_no_false_success_on_the_demo_robot():
-    assert_sound([soundness.run(seed, DEMO) for seed in range(60)])
+    assert_sound([soundness.run(seed, DEMO, 0.05) for seed in range(60)])
 
 
 def test_no_false_success_on_real_robots(data):
     robots = random_problems.robot_files(data)[::4]
-    assert_sound([soundness.run(seed, robots) for seed in range(100, 160)])
+    assert_sound([soundness.run(seed, robots, 0.05) for seed in range(100, 160)])
 
 
 def test_a_verdict_that_looks_only_at_waypoints_is_caught(monkeypatch):

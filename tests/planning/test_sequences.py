@@ -340,3 +340,13 @@ def test_the_queries_of_replans_can_be_batched(plan, carrying, tidying):
     for rest, copy in zip(rests, copies):
         assert copy.trajectory.positions[-1] == pytest.approx(rest.trajectory.positions[-1], abs=0.01)
         assert sp.replan(copy, 0.5, scene=changed(copy.scene)).ok
+
+
+def test_fingers_whose_place_is_unknown_do_not_shift_around_an_object(robot):
+    grasp = np.array(above_block().position)
+    teacher = Teacher((0.3, -0.2, 0.3), 0, [BLOCK]).go(grasp + 0.1 * UP, 1.5).by(-0.1 * UP, 1).grip(1, ["block"])
+    skill = sp.learn(teacher.by(0.1 * UP, 1).demonstration("gripper"))
+    plan = sp.reproduce(skill, robot, START, BENCH)
+    nudged = changed(BENCH, block=sp.Pose(np.add(BLOCK.pose.position, (0, 0.025, 0))))  # into an open finger
+    assert "robot.driving" in sp.replan(plan, time_of(plan, "grasp") - 0.9, scene=nudged).reason
+    assert sp.replan(plan, 1.0, scene=nudged).ok

@@ -29,6 +29,8 @@ from skillplan.planning.target import TargetError
 from skillplan.planning.verdict import judge
 from skillplan.scene.scene import Scene
 from skillplan.skill.skill import Skill
+from skillplan.task.cues import unexplained
+from skillplan.task.hand import hand_of
 from skillplan.task.script import Script
 from skillplan.timing.path import JointPath
 
@@ -86,10 +88,9 @@ def resume(request: Request, resumes: Resumption) -> Result:
         roomy = _remainder(request, resumes, course, script, problem.surroundings, AIMED_CLEARANCE / 2)
         if roomy.failure is None:
             return Result(None, roomy, 1)
-    candidate, letting_go = Candidate(problem, q), _letting_go(request, resumes)
-    if letting_go and problem.course.span[0] < course.span[0]:
-        message = f"The gripper is already letting go of {letting_go!r}, so it cannot be taken anywhere else."
-        return Result(Failure("task", message, obstacle=letting_go, stage=course.stages[0].name), None, 0)
+    candidate, tied = Candidate(problem, q), _why_no_lead_in(request, resumes)
+    if tied and problem.course.span[0] < course.span[0]:
+        return Result(Failure("task", tied, stage=course.stages[0].name), None, 0)
     if failure := candidate.impossible():
         return Result(failure, None, 0)
     nearest = None
@@ -99,14 +100,22 @@ def resume(request: Request, resumes: Resumption) -> Result:
             return Result(None, replace(nearest, knots=old.knots), int(density))
     if is_same and not (cramped := _remainder(request, resumes, course, script, problem.surroundings)).failure:
         return Result(None, cramped, 3)
-    return search(request, iter([[candidate]]) if letting_go else _afresh(candidate), nearest)
+    return search(request, iter([[candidate]]) if tied else _afresh(candidate), nearest)
 
 
-def _letting_go(request: Request, resumes: Resumption) -> str | None:
-    """The load around which the fingers are opening."""
-    phase, events = resumes.old.course.phases_at(resumes.time), resumes.old.world.events
+def _why_no_lead_in(request: Request, resumes: Resumption) -> str | None:
+    """What keeps the hand from leaving its place to travel back to the work."""
+    state, phase, events = request.state, resumes.old.course.phases_at(resumes.time), resumes.old.world.events
     latest = next((each for each in events[::-1] if each.kind != "contact" and each.phase <= phase), None)
-    return latest.object if latest and latest.kind == "release" and latest.object in request.state.loads else None
+    if latest and latest.kind == "release" and latest.object in state.loads:
+        return f"The gripper is already letting go of {latest.object!r}, so it cannot be taken anywhere else."
+    around = [name for link, name in state.contacts if link not in request.scene.names and name not in state.loads]
+    if around and unexplained(hand_of(request.robot), state.channels):
+        return (
+            f"The hand would have to shift around {around[0]!r}, and nothing says where its fingers are."
+            " Say which joint the gripper's channel drives, with robot.driving."
+        )
+    return None
 
 
 def _afresh(candidate: Candidate) -> Iterator[list[Candidate]]:
