@@ -99,6 +99,8 @@ def add_corridor(
                     slopes[dof] += axis[k] * errors[dof, k]
             most = _TRACKED + term.slack[i]
             for side in range(2 + int(term.tracking[i])):  # the two bounds, then the tracking
+                if term.tracking[i] and side == int(deviation > 0):  # tracking keeps the tool from the far bound
+                    continue
                 gain = (1 - 2 * side) / _BOUND_GIVE if side < 2 else 1 / _TRACKING_GIVE
                 goal = (1 - 2 * side) * (_HELD + term.slack[i]) if side < 2 else min(max(probable, -most), most)
                 spread(system, weights, slopes, np.int64(0), gain)
