@@ -214,3 +214,4 @@ def test_a_search_that_needs_a_second_round_does_not_cost_the_nearer_grip():
     skill = sp.learn(pick_and_place.demonstration(), scenes=pick_and_place.teaching_scene())
     plan = sp.reproduce(skill, demo.gripper_robot(), demo.starts()[0], pick_and_place.scene(), time_budget=30)
     assert np.ptp(plan.trajectory.positions[:, -1]) < np.pi / 2
+    assert plan.stages[0].end < 1.2 * skill.stages[0].end  # no time is left for the half turn that it spares

@@ -171,11 +171,13 @@ def candidates(request: Request, start: Floats) -> list[Candidate]:
         return [Candidate(Problem.of(request, move_course(request, start)), start)]
     found = []
     for route in skill.routes:
-        course = skill_course(request, skill, route, observe(request, route))
+        course = skill_course(request, skill, route, seen := observe(request, route))
         began = working_time()
         script = Script(skill, route, request.robot, request.scene, state=request.query.world)
         request.deadline += working_time() - began  # a first script studies the hand, and rehearses the skill
-        found.append(_skill_candidate(request, course, script, start, _handiest(request, course, script.grips, start)))
+        if any(choices := _handiest(request, course, script.grips, start)):
+            course = skill_course(request, skill, route, seen, script.grips, choices)
+        found.append(_skill_candidate(request, course, script, start, choices))
     return found if len(found) == 1 else sorted(found, key=lambda candidate: -candidate.log_likelihood)
 
 

@@ -30,14 +30,22 @@ def observe(request: Request, route: Route) -> tuple[Observation, ...]:
     return tuple(_observed(request, route, target, phase) for target, phase in due if target)
 
 
-def skill_course(request: Request, skill: Skill, route: Route, observations: tuple[Observation, ...]) -> Course:
-    """With the hand as it was taught."""
+def skill_course(
+    request: Request,
+    skill: Skill,
+    route: Route,
+    observations: tuple[Observation, ...],
+    grips: Sequence[Grip] = (),
+    choices: tuple[int, ...] = (),
+) -> Course:
+    """With the hand as it was taught. Travel gets the time that it needs with the `choices` among the `grips`."""
     reference, taught = _references(skill, route)
     targets = observations[1:]
     course = _placed(reference, route, observations)
     if reference.fits:
         course = _conditioned(course, reference, route, observations)
-    ends, delays = course.corridor.wanted[reference.edges, :7].tolist(), [0.0]
+    turned = gripped(course, grips, choices) if choices else course
+    ends, delays = turned.corridor.wanted[reference.edges, :7].tolist(), [0.0]
     ends[0] = [*seen.position, *(seen.orientation or ends[0][3:])] if (seen := observations[0]).position else ends[0]
     for stage, first, last, speeds in zip(course.stages, ends, ends[1:], taught.speeds):
         needed = 0.0 if stage.is_work else _travel_seconds(span(first, last), speeds, skill.oriented)
