@@ -84,6 +84,7 @@ def check(
     ends, modes, margins, _ = Schedule.of_recording(Margins(checker, world.begins, 0.0), trajectory)
     if limit is None or limit.kind not in ("position", "invalid"):
         contact = first_contact(checker, trajectory, ends, modes, margins)[0]
-    clearance = least_clearance(checker, trajectory, ends, modes)
-    clearance = min(clearance, 0.0) if contact and contact.kind == "collision" else clearance
+    depth = contact.amount if contact and contact.kind == "collision" else None
+    clearance = least_clearance(checker, trajectory, ends, modes, collides=depth is not None)
+    clearance = clearance if depth is None else min(clearance, -depth)
     return Verdict(contact or limit or world.failure, clearance, trajectory, robot, scene, world)

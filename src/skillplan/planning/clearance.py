@@ -23,8 +23,13 @@ def clearances(trajectory: Trajectory, robot: Robot, scene: Scene | None, times:
     return gaps(Checker(robot, scene or EMPTY_SCENE), configurations, np.zeros(len(configurations), np.int64))
 
 
-def least_clearance(checker: Checker, trajectory: Trajectory, ends: Floats, modes: Ints) -> float:
-    """The least of `gaps`, from samples that close in on it. Each of the `modes` holds until its time in `ends`."""
+def least_clearance(
+    checker: Checker, trajectory: Trajectory, ends: Floats, modes: Ints, *, collides: bool = False
+) -> float:
+    """The least of `gaps`, from samples that close in on it. Each of the `modes` holds until its time in `ends`.
+
+    A trajectory that is known to collide gets few samples, since each depth inside a mesh takes milliseconds.
+    """
 
     def measured(times: Floats, reach: float) -> Floats:
         return gaps(checker, trajectory.at(times), modes[ends[:-1].searchsorted(times)], reach)
@@ -32,7 +37,7 @@ def least_clearance(checker: Checker, trajectory: Trajectory, ends: Floats, mode
     # A segment's coefficients bound its travel, and the levers turn that into metres.
     motion = np.abs(trajectory.spline[:, 1:]).sum(axis=1) @ checker.arm.levers.max(axis=0, initial=0.0)
     covered = np.append(0.0, np.cumsum(motion + 1e-9))
-    count = int(np.clip(covered[-1] / _SPACING, 50, _MOST_SAMPLES))
+    count = int(np.clip(covered[-1] / _SPACING, 50, 50 if collides else _MOST_SAMPLES))
     times = np.interp(np.linspace(0, covered[-1], count), covered, trajectory.times)
     # A first few narrow the search for the many.
     reach = float(measured(times[:: count // 8], GREATEST_CLEARANCE).min())
