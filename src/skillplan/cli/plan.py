@@ -13,8 +13,7 @@ from skillplan.cli.options import required, robot_options, scene_options
 from skillplan.cli.output import Status
 from skillplan.cli.paths import INPUT, command
 from skillplan.cli.queries import object_options, query_options
-from skillplan.cli.values import check_targets
-from skillplan.errors import SkillplanError
+from skillplan.cli.values import check_targets, require_start
 
 
 @command
@@ -36,8 +35,7 @@ def plan(
 
     Needs --robot, --tool and --start. Only a plan that passes the safety check is written.
     """
-    if "start" not in query:
-        raise SkillplanError("Say where the arm starts, with --start.")
+    require_start(query)
     check_targets(query, required(robot))
     learned = sp.Skill.load(skill)
     delivery.check()

@@ -31,8 +31,7 @@ def sequence(steps: Path, robot: sp.Robot | None, scene: sp.Scene, query: dict[s
     It may have via, objects, duration, straight, level and fixed_orientation too, as `plan` and `move` do.
     Needs --robot, --tool and --start. Only a plan that passes the safety check is written.
     """
-    if "start" not in query:
-        raise SkillplanError("Say where the arm starts, with --start.")
+    values.require_start(query)
     if delivery.samples or delivery.covariance:
         raise SkillplanError("--samples and --covariance are for a single skill or move, not for a sequence.")
     values.check_targets(query, required(robot))

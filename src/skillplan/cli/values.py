@@ -82,6 +82,11 @@ def named(entries: Any, read: Callable[[Any], Any], what: str) -> dict[str, Any]
     return {str(name): read(value) for name, value in entries.items()}
 
 
+def require_start(query: Mapping[str, Any]) -> None:
+    if "start" not in query:
+        raise SkillplanError("Say where the arm starts, with --start.")
+
+
 def check_targets(query: Mapping[str, Any], robot: sp.Robot) -> None:
     """Bare numbers are joint values, so point out those that fit a position or a pose instead."""
     ends = [(key, query[key]) for key in ("start", "goal") if key in query]

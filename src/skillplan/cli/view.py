@@ -14,7 +14,7 @@ from skillplan.cli.output import Status, answer
 from skillplan.cli.paths import INPUT, TYPED, command
 from skillplan.cli.queries import move_options, object_options, query_options
 from skillplan.cli.show import is_skill, load_subject, skill_option
-from skillplan.cli.values import check_targets
+from skillplan.cli.values import check_targets, require_start
 from skillplan.errors import SkillplanError
 
 _SCENE_OPTIONS = {"scene_files", "allow", "placed"}
@@ -47,8 +47,7 @@ def view(
     """
     query |= manner
     if path is None or (is_skill(path) and (query or robot)):
-        if "start" not in query:
-            raise SkillplanError("Say where the arm starts, with --start.")
+        require_start(query)
         if skill:
             raise SkillplanError("--skill goes with a trajectory; to plan with a skill, give it as PATH.")
         check_targets(query, required(robot))
