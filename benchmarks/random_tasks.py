@@ -180,6 +180,7 @@ class TaskJudge:
     def __init__(self, task):
         self.task, self.judge = task, load(*task.gripper.files)[1]
         self.pose, self.in_hand, self.stop = se3(task.thing.pose), None, None
+        self.places = [task.thing.pose, task.destination]  # where contact is meant, or was until they moved
 
     def objection(self, motion, obstacles):
         """To the next motion, among these obstacles; or None."""
@@ -208,6 +209,7 @@ class TaskJudge:
             if self.in_hand is None and not any(_overlap(thing, other) for other in others):
                 task, self.pose = replace(task, thing=thing), se3(thing.pose)
         self.task = task
+        self.places += [task.thing.pose, task.destination]
         return task
 
     def undone(self):
@@ -265,11 +267,11 @@ class TaskJudge:
         qs, fingers = motion.at(tested), np.maximum(np.interp(tested, times, gaps), self.stop if is_held else 0)
         # Contact is meant only at the two places: of the fingers with the thing, and of the thing with its support.
         tools = self.judge.tool_poses(qs)
-        places = [
-            np.add(pose.position, (_height(thing) / 2 - _BITE) * UP) for pose in (task.thing.pose, task.destination)
-        ]
+        places = [np.add(pose.position, (_height(thing) / 2 - _BITE) * UP) for pose in self.places]
         is_near = np.linalg.norm(tools[:, None, :3, 3] - places, axis=2).min(axis=1) < _NEAR
         meant = {("thing", "table"), ("thing", "mat"), *((finger, "thing") for finger in task.gripper.fingers)}
+        bumps = [each for each in obstacles if each.name == "intruder"]  # one that hardly sticks out is a support too
+        meant |= {("thing", each.name) for each in bumps if each.pose.position[2] + each.size[2] / 2 < 0.01 + _MEANT}
         worlds = world, world_with(thing, allowed=meant), world_with(_shrunk(thing), with_self=False)
         for rows, each in zip((~is_near, is_near, is_near), worlds):
             if rows.any() and (contact := each.contact(qs[rows], others={task.gripper.joint: fingers[rows]})):
