@@ -270,8 +270,10 @@ class TaskJudge:
         places = [np.add(pose.position, (_height(thing) / 2 - _BITE) * UP) for pose in self.places]
         is_near = np.linalg.norm(tools[:, None, :3, 3] - places, axis=2).min(axis=1) < _NEAR
         meant = {("thing", "table"), ("thing", "mat"), *((finger, "thing") for finger in task.gripper.fingers)}
-        bumps = [each for each in obstacles if each.name == "intruder"]  # one that hardly sticks out is a support too
-        meant |= {("thing", each.name) for each in bumps if each.pose.position[2] + each.size[2] / 2 < 0.01 + _MEANT}
+        # Whatever hardly stands above the mat is a support too.
+        meant |= {
+            ("thing", each.name) for each in obstacles if each.pose.position[2] + each.size[2] / 2 < 0.01 + _MEANT
+        }
         worlds = world, world_with(thing, allowed=meant), world_with(_shrunk(thing), with_self=False)
         for rows, each in zip((~is_near, is_near, is_near), worlds):
             if rows.any() and (contact := each.contact(qs[rows], others={task.gripper.joint: fingers[rows]})):

@@ -350,3 +350,9 @@ def test_fingers_whose_place_is_unknown_do_not_shift_around_an_object(robot):
     nudged = changed(BENCH, block=sp.Pose(np.add(BLOCK.pose.position, (0, 0.025, 0))))  # into an open finger
     assert "robot.driving" in sp.replan(plan, time_of(plan, "grasp") - 0.9, scene=nudged).reason
     assert sp.replan(plan, 1.0, scene=nudged).ok
+
+
+@pytest.mark.parametrize("at", [0.333, 2.004])
+def test_later_steps_keep_their_knots_on_the_saved_samples_after_a_replan(shelving, at):
+    steps = 100 * sp.replan(shelving, at).trajectory.times
+    assert steps == pytest.approx(steps.round(), abs=1e-6)

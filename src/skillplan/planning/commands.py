@@ -24,7 +24,7 @@ from skillplan.robot.robot import Robot
 from skillplan.skill.skill import Skill
 from skillplan.task.actuation import actuate, commanded, resting
 from skillplan.task.world import WorldState
-from skillplan.timing.path import JointPath
+from skillplan.timing.path import STEP, JointPath
 
 
 def command(request: Request, channel: str, value: float) -> Result:
@@ -39,7 +39,8 @@ def command(request: Request, channel: str, value: float) -> Result:
     path = JointPath(np.array([0.0, seconds]), np.pad(q[None, None], ((0, 0), (0, 3), (0, 0))))
     timed = paced(request, course, world, path)[0]
     if resumes:
-        course, timed = rest_of(course, resumes.time), timed.after(resumes.time)
+        time = STEP * math.floor(resumes.time / STEP + 1e-6)  # later steps keep their knots on the saved samples
+        course, timed = rest_of(course, time), timed.after(time)
     schedule = Schedule.of(margins, course, path.knots, np.array([q, q]))
     findings = judge(checker, course, schedule, all_waypoints(request, course), timed)
     findings = findings._replace(failure=world.failure or findings.failure)

@@ -10,7 +10,7 @@ import numpy as np
 
 from skillplan.failure import Failure
 from skillplan.geometry.arrays import Floats
-from skillplan.geometry.splines import evaluate
+from skillplan.geometry.splines import evaluate, states_at
 from skillplan.inference.basis import Basis
 from skillplan.inference.lanes import padded
 from skillplan.planning.attempts import Result, search
@@ -32,7 +32,9 @@ from skillplan.skill.skill import Skill
 from skillplan.task.cues import unexplained
 from skillplan.task.hand import hand_of
 from skillplan.task.script import Script
-from skillplan.timing.path import JointPath
+from skillplan.timing.limits import limit_failure
+from skillplan.timing.path import STEP, JointPath
+from skillplan.trajectory import Trajectory
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +82,7 @@ def resume(request: Request, resumes: Resumption) -> Result:
     """The old motion stands if it still serves. Else it changes as little as it can, or is planned afresh."""
     old, q, robot = resumes.old, resumes.position, request.robot
     course, script = _course(request, resumes)
-    is_same = request.skill is resumes.skill and not resumes.is_measured
+    is_same = request.skill is resumes.skill and not resumes.is_measured and _saves_well(request, resumes)
     if is_same and request.scene is resumes.scene:
         return Result(None, _remainder(request, resumes, course, script, None), 1)
     problem = Problem.of(request, joined(course, robot.joints, q, is_moving=resumes.is_moving), script)
@@ -101,6 +103,20 @@ def resume(request: Request, resumes: Resumption) -> Result:
     if is_same and not (cramped := _remainder(request, resumes, course, script, problem.surroundings)).failure:
         return Result(None, cramped, 3)
     return search(request, iter([[candidate]]) if tied else _afresh(candidate), nearest)
+
+
+def _saves_well(request: Request, resumes: Resumption) -> bool:
+    """Whether the old motion's rest keeps the limits as saved, when its samples no longer fall on its knots."""
+    if abs(math.remainder(resumes.at, STEP)) < 1e-9:
+        return True
+    if request.query.then:  # later steps would be off the samples too
+        return False
+    rest = resumes.old.timed.after(resumes.at)
+    times = rest.trajectory.sample_times()
+    states = states_at(rest.trajectory.times, rest.trajectory.spline, times)
+    return not limit_failure(
+        request.robot, Trajectory.from_states(request.robot.joint_names, times, states), rest.loads
+    )
 
 
 def _why_no_lead_in(request: Request, resumes: Resumption) -> str | None:
