@@ -68,14 +68,21 @@ ABLATIONS = {
 }
 
 
-def run(every):
+GROUPS = {
+    "skills": (SKILL_SUITES, {}),
+    "hard skills, 15 mm promised": (SKILL_SUITES[3:], {"clearance": 0.015}),
+    "Fetch": (("fetch_mbm",), {}),
+}
+
+
+def run(names, options, every):
     """For each problem: the tool's path or None, the attempts, and the seconds."""
     rows = []
-    for suite in map(Suite, (*SKILL_SUITES, "fetch_mbm")):
+    for suite in map(Suite, names):
         suite.plan(suite.problems[0])
         for problem in suite.problems[::every]:
             began = time.process_time()
-            plan = suite.plan(problem, time_budget=0.2)
+            plan = suite.plan(problem, time_budget=0.2, **options)
             spent = time.process_time() - began
             joints = plan.trajectory.at(np.linspace(0, plan.trajectory.duration, 100)) if plan.ok else None
             rows.append((suite.robot.tool_poses(joints)[0] if plan.ok else None, plan.attempts, spent))
@@ -83,14 +90,17 @@ def run(every):
 
 
 if __name__ == "__main__":
-    whole = None
+    whole = {}
     for name, ablation in ABLATIONS.items():
-        with ablation():
-            paths, attempts, seconds = run(int(sys.argv[1]) if sys.argv[1:] else 1)
-        whole = whole or paths
-        moved = [np.linalg.norm(a - b, axis=1).max() for a, b in zip(paths, whole) if a is not None and b is not None]
-        print(
-            f"without {name:26} {sum(path is not None for path in paths)} of {len(paths)} ok,"
-            f" {np.mean(attempts):.2f} attempts, {1e3 * np.mean(seconds):.1f} ms, moved {1e3 * np.median(moved or [0]):.1f} mm",
-            flush=True,
-        )
+        print(f"without {name}")
+        for group, (names, options) in GROUPS.items():
+            with ablation():
+                paths, attempts, seconds = run(names, options, int(sys.argv[1]) if sys.argv[1:] else 1)
+            pairs = zip(paths, whole.setdefault(group, paths))
+            moved = [np.linalg.norm(a - b, axis=1).max() for a, b in pairs if a is not None and b is not None]
+            print(
+                f"  {group:28} {sum(path is not None for path in paths)} of {len(paths)} ok,"
+                f" {np.mean(attempts):.2f} attempts, {1e3 * np.mean(seconds):.1f} ms,"
+                f" moved {1e3 * np.median(moved or [0]):.1f} mm",
+                flush=True,
+            )
