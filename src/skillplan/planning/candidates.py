@@ -1,4 +1,4 @@
-"""The ways to meet a request: each route of a skill, each way round of the hand, each branch of a free start."""
+"""The ways to meet a request: each route of a skill, and each way round of the hand."""
 
 from __future__ import annotations
 
@@ -11,21 +11,18 @@ from skillplan.failure import Failure
 from skillplan.geometry.arrays import Floats
 from skillplan.jit import working_time
 from skillplan.planning.anchors import Anchor, DeadEndError, Options
-from skillplan.planning.course import Course, Waypoint
+from skillplan.planning.course import Course
 from skillplan.planning.guess import Guesser
+from skillplan.planning.handedness import handiest
 from skillplan.planning.inference import Start
 from skillplan.planning.joining import joined
 from skillplan.planning.move_course import contradiction, move_course
 from skillplan.planning.query import Request
-from skillplan.planning.settings import MOVE_DENSITY, TOLERANCE_METRES, TRIES
-from skillplan.planning.skill_course import gripped, observe, regripped, skill_course
+from skillplan.planning.settings import MOVE_DENSITY, TRIES
+from skillplan.planning.skill_course import gripped, observe, skill_course
 from skillplan.planning.solution import Problem, Solution
-from skillplan.planning.surroundings import standing_margins
 from skillplan.planning.verdict import pose_failure
-from skillplan.robot.tool_error import wanted_at
-from skillplan.search.ik import METRES_PER_RADIAN, follow
-from skillplan.task.grips import STEPS, in_steps
-from skillplan.task.script import Grip, Script
+from skillplan.task.script import Script
 from skillplan.timing.limits import weight_failure
 
 
@@ -140,31 +137,6 @@ class Candidate:
             yield _skill_candidate(request, self._taught, script, self.start, course.lesson.grips, lead_in=True)
 
 
-def starts(request: Request) -> Iterator[Floats]:
-    """The start's joint positions. For a tool target, each branch in turn."""
-    robot, target, skill = request.robot, request.start, request.skill
-    if target.joints is not None:
-        yield np.array(target.joints)
-        return
-    anchor = Anchor.of_target(Waypoint("The start", 0.0, target))
-    near = (np.nan_to_num(robot.lower, neginf=0.0) + np.nan_to_num(robot.upper, posinf=0.0)) / 2
-    anchors = [anchor]
-    if skill and skill.oriented and not target.orientation:  # if it can, the hand faces as it was taught to
-        poses, weights = anchor.poses.copy(), anchor.weights.copy()
-        poses[0, 3:7], weights[0, 3:, 3:] = skill.orientations(0.0), METRES_PER_RADIAN * np.eye(3)
-        anchors.insert(0, anchor._replace(poses=poses, weights=weights))
-    margins = standing_margins(request)
-    sources, found = [Options(request, margins, each, near) for each in anchors], False
-    while True:
-        for source in sources:
-            try:
-                yield from source.more()[:, 0]
-                found = True
-            except DeadEndError as dead_end:
-                if source is sources[-1] and not found and dead_end.final:
-                    raise
-
-
 def candidates(request: Request, start: Floats) -> list[Candidate]:
     """From one start, the likeliest first."""
     if (skill := request.skill) is None:
@@ -175,7 +147,7 @@ def candidates(request: Request, start: Floats) -> list[Candidate]:
         began = working_time()
         script = Script(skill, route, request.robot, request.scene, state=request.query.world)
         request.deadline += working_time() - began  # a first script studies the hand, and rehearses the skill
-        if any(choices := _handiest(request, course, script.grips, start)):
+        if any(choices := handiest(request, course, script.grips, start)):
             course = skill_course(request, skill, route, seen, script.grips, choices)
         found.append(_skill_candidate(request, course, script, start, choices))
     return found if len(found) == 1 else sorted(found, key=lambda candidate: -candidate.log_likelihood)
@@ -187,22 +159,3 @@ def _skill_candidate(
     course = gripped(taught, script.grips, choices) if choices else taught
     course = joined(course, request.robot.joints, start, lead_in=lead_in)
     return Candidate(Problem.of(request, course, script), start, taught)
-
-
-def _handiest(request: Request, course: Course, grips: list[Grip], q: Floats) -> tuple[int, ...]:
-    """For each grip in turn, the way round with which the arm reaches all its work with the least motion."""
-    choices = []
-    for first, last, alternatives, favoured in grips:
-        work = [stage for stage in course.stages[first : last + 1] if stage.is_work]
-        poses = np.concatenate([stage.poses[[0, -1]] for stage in work if stage.poses is not None])
-        here, tried = wanted_at(request.robot.joints, q), []
-        for each in map(alternatives.__getitem__, favoured):
-            way = in_steps(np.vstack([here, regripped(poses, each.position, each.orientation)]))
-            weights = np.tile(np.diag([1.0] * 3 + [METRES_PER_RADIAN] * 3), (len(way), 1, 1))
-            (path,), (errors,) = follow(request.robot, q[None], way, weights, 5)
-            motion = np.abs(np.diff(path, axis=0, prepend=q[None])).sum()
-            tried.append((motion + errors[STEPS - 1 :: STEPS].sum() / TOLERANCE_METRES, path[-1]))
-        best = min(range(len(tried)), key=lambda index: tried[index][0])
-        choices.append(favoured[best])
-        q = tried[best][1]
-    return tuple(choices)

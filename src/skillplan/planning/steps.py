@@ -11,12 +11,13 @@ from skillplan.geometry.arrays import Floats
 from skillplan.jit import working_time
 from skillplan.planning.advice import advised
 from skillplan.planning.attempts import Result, search
-from skillplan.planning.candidates import candidates, starts
+from skillplan.planning.candidates import candidates
 from skillplan.planning.commands import before_commands, command
 from skillplan.planning.plan import Part, Plan
 from skillplan.planning.query import Query, Request, Step, listed
 from skillplan.planning.resumption import resume
 from skillplan.planning.settings import TOUCH_DEPTH
+from skillplan.planning.starts import starts
 from skillplan.robot.robot import Robot
 from skillplan.skill.skill import Skill
 from skillplan.task.world import WorldState
