@@ -240,7 +240,7 @@ def _reloaded(part):
 
 
 class World:
-    """Collision pairs, ready to be asked. A margin is metres, for all pairs or for each; below 0 it allows overlap."""
+    """Collision pairs, ready to be asked. A margin is metres, for all pairs or for each."""
 
     def __init__(self, judge, parts, names, pairs, meshes=(), held=()):
         self.judge, self.names, self.pairs, self.meshes, self.held = judge, names, pairs, meshes, held

@@ -11,6 +11,7 @@ import argparse
 import sys
 import time
 from collections import Counter
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -65,7 +66,7 @@ def _check(rng, problem, _):
         problem = _barely_passing(problem, trajectory, rng.normal(0, 0.2, 3))
         verdict = sp.check(trajectory, problem.robot, problem.scene())
     motion, world = Motion.run_by("knots", trajectory), problem.world()
-    objection = world.objection(motion, _resting(problem, world, motion)) if verdict.ok else None
+    objection = _objection(problem, world, motion) if verdict.ok else None
     return verdict, objection, lambda: not world.objection(motion, _ROOMY)
 
 
@@ -111,7 +112,7 @@ def _plan(rng, problem, time_budget):
         objection = (
             _wrong_ends(problem, plan.trajectory, state)
             or _undone(problem, [*motions, motion])
-            or world.objection(motion, _resting(problem, world, motion))
+            or _objection(problem, world, motion)
             or _too_close(problem, world, motion, options["clearance"])
         )
         objection = objection and f"{objection} ({controller})"
@@ -159,14 +160,18 @@ def _distances(points, begins, ends):
     return np.linalg.norm(offsets - shares.clip(0, 1)[:, None] * along, axis=-1)
 
 
-def _resting(problem, world, motion):
-    """(pairs,) margins. A held shape may touch what it stands on at an end, to the depth that the manual states."""
+def _objection(problem, world, motion):
+    """A held shape may touch what it stands on at an end, but must clear it if that is 1 cm lower."""
     held = {shape.name for shape in world.held}
     margins, ends = np.array([_TOUCH * (name in held) for name, _ in world.named_pairs]), motion.at(motion.grid(2))
     if not held or not np.any(touching := [world.near(q, margins) for q in ends]):
-        return 0.0
-    lowered = problem.shifted((0, 0, -0.01)).world()
-    return -2 * margins * np.any([near & ~lowered.near(q, margins) for q, near in zip(ends, touching)], axis=0)
+        return world.objection(motion)
+    lowered = problem.shifted((0, 0, -0.01))
+    is_resting = np.any([near & ~lowered.world().near(q, margins) for q, near in zip(ends, touching)], axis=0)
+    resting = [pair for pair, rests in zip(world.named_pairs, is_resting) if rests]
+    others = [pair for pair in world.named_pairs if pair not in resting]
+    worlds = replace(problem, allowed=problem.allowed + resting), replace(lowered, allowed=problem.allowed + others)
+    return worlds[0].world().objection(motion) or worlds[1].world().objection(motion)
 
 
 def _too_close(problem, world, motion, clearance):
