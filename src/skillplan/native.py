@@ -5,7 +5,7 @@ large workspace and a large routine, that costs microseconds in every call and s
 """
 
 from collections import namedtuple
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 from typing import Any, TypeVar, cast
 
@@ -34,7 +34,8 @@ def pinned(fields: type[Fields]) -> type[Fields]:
 
     class Pinned(namedtuple(fields.__name__, "address")):  # type: ignore[misc]
         def __new__(cls, *values: Any, **named: Any) -> Any:
-            contents, block = tuple(fields(*values, **named)), np.empty(_WORDS, np.int64)
+            contents = tuple(cast(Iterable[Any], fields(*values, **named)))
+            block = np.empty(_WORDS, np.int64)
             self = tuple.__new__(cls, (store(contents, block),))
             vars(self).update(zip(names, contents), _block=block)
             if not hasattr(cls, "native_type"):
@@ -62,7 +63,7 @@ def _compiled(function: Callable[..., int], argument_types: tuple[Any, ...]) -> 
     return by_itself(function, types.int64(*argument_types))
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def _call(_: Any, address: Any, arguments: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         function = ir.FunctionType(ir.IntType(64), [context.get_value_type(each) for each in arguments])
@@ -88,7 +89,7 @@ class _Pointer(types.Type):  # type: ignore[misc]
 register_model(_Pointer)(models.OpaqueModel)
 
 
-@unbox(_Pointer)
+@unbox(_Pointer)  # type: ignore[untyped-decorator]
 def _unbox(_: Any, value: Any, c: Any) -> Any:
     return NativeValue(c.pyapi.long_as_voidptr(c.pyapi.tuple_getitem(value, 0)))
 
@@ -101,14 +102,14 @@ class _FieldType(AttributeTemplate):  # type: ignore[misc]
         return dict(zip(pointer.names, pointer.members)).get(name)
 
 
-@lower_getattr_generic(_Pointer)
+@lower_getattr_generic(_Pointer)  # type: ignore[untyped-decorator]
 def _load_field(context: Any, builder: Any, pointer: _Pointer, address: Any, name: str) -> Any:
     contents = builder.bitcast(address, context.get_value_type(pointer.members).as_pointer())
     index = ir.IntType(32)
     return builder.load(builder.gep(contents, [index(0), index(pointer.names.index(name))], inbounds=True))
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def _write(_: Any, contents: Any, block: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         if context.get_abi_sizeof(values[0].type) > 8 * _WORDS:

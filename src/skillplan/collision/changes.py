@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -47,7 +48,7 @@ def changing_checks(model: Model, scene: Scene, modes: Sequence[Mode]) -> Checks
     """The robot's plain checks in their order, then the named pairs, then those of the obstacles that move."""
     plain, links, names = model.plain, len(model.bodies), _Names(model, scene, modes)
     placing = place_bodies(model, scene, modes, names.obstacles)
-    bodies, old, ever_load = placing.bodies, len(plain.is_self), placing.is_load.any(axis=0)
+    bodies, old, ever_load = placing.bodies, len(plain.is_self), np.asarray(placing.is_load.any(axis=0))
     added = dict.fromkeys(names.pairs)
     for body in np.flatnonzero(ever_load | placing.is_moving.any(axis=0)).tolist():
         others = model.off_hand if ever_load[body] else model.fixture_links
@@ -103,7 +104,8 @@ def changing_checks(model: Model, scene: Scene, modes: Sequence[Mode]) -> Checks
         of_load,
         np.full(len(a), np.inf),
     )
-    return Checks(arm, (*plain.names, *names.obstacles), depths, *map(np.concatenate, zip(plain[3:], flags)))
+    joined: list[Any] = [np.concatenate(both) for both in zip(plain[3:], flags)]
+    return Checks(arm, (*plain.names, *names.obstacles), depths, *joined)
 
 
 def _measures(model: Model, placing: Placing, checks: Ints, is_pair: Bools, in_hand: Bools, is_fixture: Bools) -> Ints:

@@ -88,7 +88,8 @@ class Model:
             is_paired=np.empty((links, 0), np.bool_),
         )
         is_fixture, with_hand, is_held = (
-            np.append(flags, False)[checks].any(axis=1) for flags in (self.is_fixture, self.with_hand, self.is_held)
+            np.asarray(np.append(flags, False)[checks].any(axis=1))
+            for flags in (self.is_fixture, self.with_hand, self.is_held)
         )
         never, room = np.zeros(count, np.bool_), np.full(count, np.inf) if widest is None else widest
         flags = never, never, is_self, ~is_self | is_fixture, with_hand, is_held

@@ -57,7 +57,8 @@ def meet_at_one_joint(robot: Robot, a: int, b: int) -> bool:
     """
     body, joints = robot.body, robot.joints
     a, b = sorted((a, b), key=lambda link: body.links["row"][link])
-    between, row = [], body.links["row"][b]
+    between: list[int] = []
+    row = body.links["row"][b]
     while row > body.links["row"][a]:
         between.insert(0, row)
         row = joints["parent"][row]

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from skillplan.collision.fingers import Stroke
 from skillplan.collision.mode import Mode
 from skillplan.collision.model import Model
 from skillplan.collision.workspace import BODY, PLACEMENT, WORLD
@@ -47,8 +48,9 @@ def place_bodies(model: Model, scene: Scene, modes: Sequence[Mode], obstacles: M
     links, tool_row = len(model.bodies), len(model.robot.joints) - 1
     count = links + len(obstacles)
     placed = [list(range(count)) for _ in modes]
-    rows = [(WORLD, 0, 1, 0, 0.0, 0.0, 0.0)] * len(obstacles)
-    mounts, mount_count, stroke_rows, kept = [], 0, {}, []
+    rows: list[tuple[float, ...]] = [(WORLD, 0, 1, 0, 0.0, 0.0, 0.0)] * len(obstacles)
+    kept: list[Stroke] = []
+    mounts, mount_count, stroke_rows = [], 0, {}
     for mode, own in zip(modes, placed):
         for stroke in model.fingers.strokes(mode.fingers) if mode.fingers else ():
             if id(stroke) not in stroke_rows:

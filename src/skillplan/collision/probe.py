@@ -30,8 +30,7 @@ def _rough_distance(space: Workspace, a: int, b: int, enough: float) -> float:
     small, large = (a, arm.links[b]) if arm.radii[a] < arm.radii[b] else (b, arm.links[a])
     hull, p_L = arm.parts.rows[large.hull], untransform(load_frame(space.frames[large.row]), load(space.centres[small]))
     gap = primitive_distance(BOX, load(hull.half), subtract(p_L, load(hull.centre)))[0]
-    gap -= hull.padding + radii - hull.radius
-    return gap
+    return float(gap - (hull.padding + radii - hull.radius))
 
 
 @inlined
@@ -65,7 +64,7 @@ def move_to(space: Workspace, q: Floats) -> None:
 
 
 @subroutine
-def probe(space: Workspace, q: Floats, reach: Floats, first_only: bool) -> int:
+def probe(space: Workspace, q: Floats, reach: Floats, first_only: bool | np.bool_) -> int:
     """Move to `q`, and list in `space.contacts` the parts nearer to something than their check's `reach`.
 
     Returns how many were listed; with `first_only`, one at most. Any beyond the list's room are left

@@ -49,7 +49,7 @@ def voxel_tree(lower: Floats, upper: Floats) -> BoxTree:
 def _nodes(lower: Floats, upper: Floats, corners: Ints, seeds: Bools | None = None) -> Records:
     nodes = np.zeros(2 * len(lower) - 1, NODE)
     pieces = np.column_stack([lower, upper, corners, np.ones(len(lower)) if seeds is None else seeds])
-    _build(pieces, np.empty((STACK_SIZE, 4), np.int64), nodes)
+    _build(pieces.astype(np.float64, copy=False), np.empty((STACK_SIZE, 4), np.int64), nodes)
     return nodes
 
 

@@ -110,8 +110,8 @@ class PartList:
         self._value_count = places[2]
 
     def parts(self) -> Parts:
-        arrays = map(_joined, (self._nodes, self._vertices, self._values))
-        return Parts(np.array(self._rows, PART), *arrays, NO_PARTS.corners)
+        nodes, vertices, values = map(_joined, (self._nodes, self._vertices, self._values))
+        return Parts(np.array(self._rows, PART), nodes, vertices, values, NO_PARTS.corners)
 
 
 def _joined(arrays: list[Any]) -> Any:

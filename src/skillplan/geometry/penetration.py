@@ -54,8 +54,8 @@ def penetration(
     select(b, b_parts, 0)
     best = (-math.inf, guesses[0], guesses[0])
     for index in range(_DIRECTIONS):  # with nothing demanded, `separation` tries its guess alone
-        gap = separation(a, b, _direction(a, b, guesses, index), -math.inf, 0.0)
-        best = gap if gap[0] > best[0] else best
+        along = separation(a, b, _direction(a, b, guesses, index), -math.inf, 0.0)
+        best = along if along[0] > best[0] else best
         if best[0] >= enough:
             return best
     is_convex = a.root < 0 and b.root < 0

@@ -16,8 +16,7 @@ _STILL_QUATERNION = 0.025  # about 3°
 
 def seen(rows: Floats) -> Bools:
     """The rows (N, 7) that hold a pose."""
-    valid: Bools = (np.abs(rows) < 1e9).all(axis=1) & (np.abs(rows[:, 3:]) > 1e-6).any(axis=1)
-    return valid
+    return np.asarray((np.abs(rows) < 1e9).all(axis=1) & (np.abs(rows[:, 3:]) > 1e-6).any(axis=1))
 
 
 def first_pose(name: str, times: Floats, rows: Floats) -> Pose:
