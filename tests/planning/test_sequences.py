@@ -230,6 +230,23 @@ def test_a_replan_follows_a_destination_that_has_moved(carrying):
     assert position(plan, "block") == pytest.approx((0.35, 0.25, 0.05), abs=0.003)
 
 
+def test_a_scene_that_moves_an_object_outdates_an_earlier_objects_argument(robot):
+    scene, said, seen = pick_and_place.scene(wall=False), (0.35, 0.25, 0.0), (0.42, 0.16, 0.0)
+    plan = sp.reproduce(placing(), robot, START, scene, objects={"tray": placed(said)})
+    unmoved = sp.replan(sp.replan(plan, 0.2), 0.2, scene=changed(scene))
+    assert position(unmoved, "block") == pytest.approx((*said[:2], 0.05), abs=0.003)
+    moved = sp.replan(unmoved, 0.2, scene=changed(scene, tray=placed(seen)))
+    assert position(moved, "tray") == pytest.approx(seen)
+    assert position(moved, "block") == pytest.approx((*seen[:2], 0.05), abs=0.003)
+
+
+def test_a_new_scene_also_outdates_the_objects_of_a_later_step(robot):
+    scene, seen = pick_and_place.scene(wall=False), (0.42, 0.16, 0.0)
+    steps = [START + 0.1, sp.Step(skill=placing(), objects={"tray": placed((0.35, 0.25, 0.0))})]
+    moved = sp.replan(sp.sequence(robot, START, steps, scene), 0.05, scene=changed(scene, tray=placed(seen)))
+    assert position(moved, "block") == pytest.approx((*seen[:2], 0.05), abs=0.003)
+
+
 def test_a_replan_believes_a_scene_that_moves_what_the_plan_put_down(shelving):
     at = next(stage.begin for stage in shelving.stages if stage.name.startswith("step 10"))
     in_the_way = sp.Pose(shelving.robot.tool_pose(START).position + 0.05 * UP)

@@ -62,6 +62,7 @@ class Plan(Judged):
         failure: None if the plan is `ok`: it does the task, touches nothing unmeant and breaks no limit.
         attempts: how many initial guesses were tried.
         seconds: how long planning took, compilation aside.
+        given_scene: the last scene that the user gave, before `objects` moved anything in it.
     """
 
     query: Query
@@ -69,6 +70,7 @@ class Plan(Judged):
     parts: tuple[Part, ...] = ()
     attempts: int = 0
     seconds: float = 0.0
+    given_scene: Scene | None = None
 
     @classmethod
     def refused(cls, query: Query, error: BaseException) -> Plan:
@@ -217,7 +219,8 @@ class Plan(Judged):
         for _ in range(count):
             began, (solution, attempts) = working_time(), next(draws)
             part = self.parts[0]._replace(solution=solution)
-            plans.append(Plan(self.query, solution.failure, (part,), attempts, working_time() - began))
+            seconds = working_time() - began
+            plans.append(Plan(self.query, solution.failure, (part,), attempts, seconds, self.given_scene))
         return plans
 
     def summary(self) -> dict[str, Any]:

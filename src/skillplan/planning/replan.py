@@ -68,14 +68,17 @@ def replan(
         raise SkillplanError(f"A Scene is needed, not {type(scene).__name__}.")
     known = query.scene or EMPTY_SCENE
     scene, then = known if scene is None else fit_scene(scene, robot), [as_step(step) for step in listed(query.then)]
+    given_scene = plan.given_scene if scene is known else scene
+    if scene is not known and isinstance(objects, Mapping | None):
+        objects = {**_moved_since_said(plan, step, then, scene), **(objects or {})} or objects
     if isinstance(objects, Mapping) and (later := _of_later_steps(objects, then)):
         scene, then = with_objects(scene, later), [_told(step, later) for step in then]
         objects = {
             name: pose for name, pose in objects.items() if name not in later or (skill and name in skill.objects)
         }
         objects = objects or None
-    if isinstance(objects, Mapping) and isinstance(query.objects, Mapping):
-        objects = {**query.objects, **objects}
+    if isinstance(objects, Mapping):
+        objects = {**_said(query.objects, skill), **objects}
     is_measured = position is not None or velocity is not None
     route = skill.routes.index(old.course.lesson.route) if skill and old.course.lesson else 0
     resumes = Resumption(old, known, skill, query.objects, at, q, rate, acceleration, is_measured, route)
@@ -83,7 +86,7 @@ def replan(
     objects, world = query.objects if objects is None else objects, None
     if query.world or len(old.world.modes) > 1:
         scene, world = _reconciled(old.state_at(at), known, scene, objects if isinstance(objects, Mapping) else {})
-    return answer(
+    replanned = answer(
         replace(
             query,
             start=q,
@@ -96,6 +99,27 @@ def replan(
             resumes=resumes,
         )
     )
+    return replace(replanned, given_scene=given_scene)
+
+
+def _said(objects: Objects, skill: Skill | None) -> Mapping[str, Pose]:
+    """The poses that an `objects` argument stands for, by name."""
+    if isinstance(objects, Pose):
+        return skill.objects if skill else {}
+    return objects or {}
+
+
+def _moved_since_said(plan: Plan, step: int, then: list[Step], scene: Scene) -> dict[str, Pose]:
+    """Objects that an earlier `objects` placed, and that a new scene has somewhere new: the later word holds."""
+    query, skill, _ = plan.parts[step]
+    said = {*_said(query.objects, skill), *(name for later in then for name in _said(later.objects, later.skill))}
+    if not said:
+        return {}
+    earlier = [fit_scene(each, plan.robot) for each in (plan.given_scene, query.scene) if each is not None]
+    seen = [(each.name, each.pose) for old in earlier for each in old.obstacles if each.name in said]
+    return {
+        each.name: each.pose for each in scene.obstacles if each.name in said and (each.name, each.pose) not in seen
+    }
 
 
 def _of_later_steps(objects: Mapping[str, Pose], then: list[Step]) -> dict[str, Pose]:

@@ -25,7 +25,7 @@ from skillplan.task.world import WorldState
 
 def answer(query: Query) -> Plan:
     parts: list[Part] = []
-    began, attempts = working_time(), 0
+    began, attempts, given_scene = working_time(), 0, query.scene
     steps = [as_step(step) for step in listed(query.then)]
     if steps and query.world is None and isinstance(query.robot, Robot):
         query = replace(query, world=before_commands(query.robot, [query, *steps]))
@@ -51,7 +51,7 @@ def answer(query: Query) -> Plan:
         )
     if failure:
         failure = advised(failure, parts)
-    return Plan(parts[0].query, failure, tuple(parts), attempts, working_time() - began)
+    return Plan(parts[0].query, failure, tuple(parts), attempts, working_time() - began, given_scene)
 
 
 def as_step(step: object) -> Step:
