@@ -112,7 +112,10 @@ def _saves_well(request: Request, resumes: Resumption) -> bool:
     if request.query.then:  # later steps would be off the samples too
         return False
     rest = resumes.old.timed.after(resumes.at)
-    times = rest.trajectory.sample_times()
+    # A quintic between samples of one piece is that piece, so the samples beside the knots give the whole saved curve.
+    samples = rest.trajectory.sample_times()
+    after = samples.searchsorted(rest.trajectory.times).clip(1, len(samples) - 1)
+    times = samples[np.union1d(after - 1, after)]
     states = states_at(rest.trajectory.times, rest.trajectory.spline, times)
     return not limit_failure(
         request.robot, Trajectory.from_states(request.robot.joint_names, times, states), rest.loads
