@@ -101,4 +101,4 @@ def _answer_all(parcels: list[Parcel], packed: bytes) -> bytes:
 def _parts(queries: list[Query]) -> list[object]:
     """What plans refer to and the caller already has."""
     routes = [route for query in queries if isinstance(query.skill, Skill) for route in query.skill.routes]
-    return [*queries, *routes, *(model for query in queries for model in (query.robot, query.skill))]
+    return [*queries, *routes, *(model for query in queries for model in (query.robot, query.skill, query.scene))]
