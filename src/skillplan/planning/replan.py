@@ -21,6 +21,7 @@ from skillplan.planning.settings import SPEED_NOISE
 from skillplan.planning.steps import answer, as_step
 from skillplan.planning.target import Target
 from skillplan.scene.scene import Scene
+from skillplan.skill.skill import Skill
 from skillplan.task.world import WorldState, with_objects
 
 
