@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import trimesh
 from arms_collision import trial
-from oracles import as_mesh, box, joint, link, standing, write_robot
+from builders import as_mesh, box, joint, link, standing, write_robot
 
 import skillplan as sp
 from skillplan.collision.checker import Checker

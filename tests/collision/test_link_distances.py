@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 import trimesh
-from oracles import as_mesh, box, coal_distance, coal_shape, random_pose, standing, write_pointer
+from builders import as_mesh, box, random_pose, standing, write_pointer
+from oracles import coal_distance, coal_shape
 
 import skillplan as sp
 from skillplan.planning.clearance import clearances

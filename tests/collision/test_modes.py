@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 import trimesh
-from oracles import as_mesh, box, coal_distance, coal_shape, joint, link, random_pose, write_robot
+from builders import as_mesh, box, joint, link, random_pose, write_robot
+from oracles import coal_distance, coal_shape
 from scipy.spatial.transform import Rotation
 
 import skillplan as sp

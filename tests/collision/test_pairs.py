@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from oracles import Judge, box, joint, link, standing, write_robot
+from builders import box, joint, link, standing, write_robot
+from oracles import Judge
 
 import skillplan as sp
 from skillplan import demo

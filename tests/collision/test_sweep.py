@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 import trimesh
+from builders import as_mesh, box, random_pose, standing, write_odd_arm, write_pointer
 from exact_motion import Motion
-from oracles import ExactArm, Judge, as_mesh, box, random_pose, standing, write_odd_arm, write_pointer
+from oracles import ExactArm, Judge
 
 import skillplan as sp
 from skillplan import demo

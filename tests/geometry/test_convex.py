@@ -4,7 +4,8 @@ import coal
 import numpy as np
 import pytest
 import trimesh
-from oracles import coal_distance, coal_shape, distance_to_hull, random_pose
+from builders import random_pose
+from oracles import coal_distance, coal_shape, distance_to_hull
 
 import skillplan as sp
 from skillplan.geometry.convex import BOX, CORNERS, CYLINDER, HULL, SOLID, separation

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from oracles import random_pose
+from builders import random_pose
 from scipy.spatial.transform import Rotation
 
 import skillplan as sp

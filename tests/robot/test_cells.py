@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 import trimesh
-from oracles import Judge, as_mesh, box, distance_to_hull, random_pose, write_pointer
+from builders import as_mesh, box, random_pose, write_pointer
+from oracles import Judge, distance_to_hull
 
 import skillplan as sp
 from skillplan import demo

@@ -3,7 +3,8 @@ import re
 import numpy as np
 import pinocchio as pin
 import pytest
-from oracles import random_pose, se3, write_odd_arm
+from builders import random_pose, write_odd_arm
+from oracles import se3
 from timed_paths import Arm
 
 import skillplan as sp

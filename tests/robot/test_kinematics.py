@@ -2,7 +2,8 @@ import pickle
 
 import numpy as np
 import pytest
-from oracles import ExactArm, joint, link, write_odd_arm, write_robot
+from builders import joint, link, write_odd_arm, write_robot
+from oracles import ExactArm
 from scipy.spatial.transform import Rotation
 
 import skillplan as sp

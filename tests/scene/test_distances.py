@@ -3,7 +3,7 @@ import pickle
 import numpy as np
 import pytest
 import trimesh
-from oracles import as_mesh, random_pose
+from builders import as_mesh, random_pose
 from scipy.spatial import KDTree
 
 import skillplan as sp

@@ -1,5 +1,5 @@
 import pytest
-from oracles import box, joint, link, write_odd_arm, write_robot
+from builders import box, joint, link, write_odd_arm, write_robot
 
 import skillplan as sp
 
