@@ -1,7 +1,7 @@
 """A small part of benchmarks/soundness.py, and the proof that its judge can say no."""
 
+import builders
 import numpy as np
-import oracles
 import pytest
 import random_problems
 import random_tasks
@@ -86,7 +86,7 @@ def test_the_judge_rejects_a_straight_line_through_a_plate(judge):
 
 
 def test_the_judge_rejects_every_other_kind_of_fault(judge):
-    tomb = oracles.as_mesh(trimesh.creation.icosphere(1, 3.0), name="tomb")
+    tomb = builders.as_mesh(trimesh.creation.icosphere(1, 3.0), name="tomb")
     rod = sp.Box((0.02, 0.02, 0.6), name="rod")
     assert judge.world().objection(Motion(TIMES, LINE)) is None
     assert "velocity" in judge.world().objection(Motion(TIMES / 10, LINE))
